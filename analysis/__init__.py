@@ -1,0 +1,1 @@
+"""Everything that judges traces and timings, and presents the results."""

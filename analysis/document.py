@@ -1,0 +1,72 @@
+"""The blocks that results describe themselves with. The terminal, Jupyter, HTML and PDF all render these.
+
+Every string is plain text; renderers escape it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Banner:
+    """A verdict and the sentence that explains it."""
+
+    verdict: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Caution:
+    """A warning that the reader must not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names with their values."""
+
+    rows: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Source or disassembly. Each line is (number or address, text, remark); a remark marks the line."""
+
+    title: str
+    lines: Sequence[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure, drawn only if it is shown. The renderer stamps it with the source of its data."""
+
+    caption: str
+    source: str
+    draw: "Callable[[Figure], None]"
+    height: float = 2.8  # inches, at a width of 7.5
+
+
+Block = Heading | Paragraph | Banner | Caution | Facts | Table | Listing | Plot

@@ -1,0 +1,50 @@
+"""Turns plot blocks into images, in one style that stays legible in greyscale."""
+
+import io
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from cycler import cycler
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from leakbench.analysis.document import Plot
+
+WIDTH_INCHES = 7.5
+_STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=["#14507a", "#d9822b", "#3f8f5b", "#8b5fa8", "#b23a48", "#777777"]),
+    "lines.linewidth": 0.9,
+    "legend.frameon": False,
+    "svg.hashsalt": "leakbench",
+}
+
+
+def render_plot(plot: Plot, kind: Literal["png", "svg"] = "png") -> bytes:
+    """Draw a plot and return the image file's content."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(WIDTH_INCHES, plot.height), layout="constrained")
+        plot.draw(figure)
+        figure.suptitle(plot.source, x=0.995, ha="right", fontsize=7.5, style="italic", color="#555555")
+        image = io.BytesIO()
+        figure.savefig(image, format=kind, dpi=150)
+    return image.getvalue()
+
+
+def envelope(values: NDArray[Any], columns: int = 1200) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """Return positions and values of the lowest and highest point per column, so that peaks survive."""
+    if len(values) <= 2 * columns:
+        return np.arange(len(values)), values
+    width = -(-len(values) // columns)
+    padded = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
+    starts = np.arange(len(padded)) * width
+    positions = np.unique(np.concatenate([starts + padded.argmin(axis=1), starts + padded.argmax(axis=1)]))
+    return positions, values[positions]
+
+
+def plain(text: str) -> str:
+    """Escape a user's text, in which Matplotlib would read dollar signs as mathematics."""
+    return text.replace("$", r"\$")

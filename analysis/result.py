@@ -1,0 +1,54 @@
+"""The base of all results: frozen values that turn into JSON and display themselves."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+
+from leakbench.analysis.document import Block
+
+Verdict = Literal["leak", "no-leak-detected", "inconclusive", "invalid"]
+
+# Field metadata for curves and other bulk data, which stay attributes but are left out of the JSON.
+BULK = {"bulk": True}
+
+
+class Result:
+    """Subclasses are frozen dataclasses whose fields are their JSON keys."""
+
+    def blocks(self) -> Sequence[Block]:
+        """Describe the result for a reader."""
+        raise NotImplementedError
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the result as values that `json.dumps` accepts."""
+        values: dict[str, Any] = to_json_value(self)
+        return values
+
+    def _repr_html_(self) -> str:
+        from leakbench.analysis.render.html import render_fragment
+
+        return render_fragment(self.blocks())
+
+
+def to_json_value(value: Any) -> Any:
+    """Convert to strict JSON values: NaN becomes null, and an infinity the largest float of its sign."""
+    if is_dataclass(value) and not isinstance(value, type):
+        kept = (item.name for item in fields(value) if not item.metadata.get("bulk"))
+        return {name: to_json_value(getattr(value, name)) for name in kept}
+    if isinstance(value, np.ndarray | np.generic):
+        return to_json_value(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): to_json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json_value(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        # A certain leak has an infinite t, and must still compare above any threshold.
+        return None if math.isnan(value) else math.copysign(sys.float_info.max, value)
+    if isinstance(value, bytes):
+        return value.hex()
+    return str(value) if isinstance(value, PathLike) else value

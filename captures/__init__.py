@@ -1,0 +1,1 @@
+"""Everything that makes or reads traces: builds, benches, plans, campaigns, stores and file formats."""

@@ -1,0 +1,91 @@
+"""The one interface to whatever runs a build: a simulator, a board or this machine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.captures.build import Build
+from leakbench.captures.ciphers import Bytes, Direction
+from leakbench.captures.traces import Source
+from leakbench.errors import LeakbenchError
+
+
+@dataclass(frozen=True)
+class Operations:
+    """Encryptions or decryptions of equal lengths, one per row.
+
+    Masks and simulated noise of a row depend only on `seed` and its entry in `indices`.
+    """
+
+    direction: Direction
+    key: Bytes
+    nonce: Bytes
+    ad: Bytes
+    data: Bytes  # the message, or the ciphertext with its tag
+    indices: NDArray[np.uint64]
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def select(self, rows: slice | NDArray[Any]) -> "Operations":
+        """Return some of the rows."""
+        columns = ("key", "nonce", "ad", "data", "indices")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a bench saw, with one row per operation."""
+
+    output: Bytes  # the whole output buffer, also after a rejection, so that released plaintext shows
+    accepted: NDArray[np.bool_]  # the call succeeded and reported the right output length
+    cycles: NDArray[np.int64] | None = None
+    samples: NDArray[Any] | None = None  # (operations, samples), if recorded
+    dropped: NDArray[np.bool_] | None = None  # captures that failed for good; their rows mean nothing
+
+
+@dataclass(frozen=True)
+class BenchInfo:
+    """How to read a bench's samples. `TraceInfo` explains the fields."""
+
+    source: Source
+    scale: float = 1.0
+    offset: float = 0.0
+    sample_rate: float | None = None
+    sample_range: tuple[float, float] | None = None
+    coverage: float | None = 1.0
+    coverage_declared: bool = False
+    warnings: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)  # JSON values: all that shapes the samples
+
+
+class InputTooLongError(LeakbenchError):
+    """The inputs do not fit the board's memory."""
+
+
+class Bench(ABC):
+    """Runs one build. `info` is final once a first operation has been recorded."""
+
+    build: Build
+    info: BenchInfo
+
+    @abstractmethod
+    def run(self, operations: Operations, *, record: bool = False) -> Outcome:
+        """Run the operations, with traces if `record`.
+
+        Raises `InputTooLongError`, and `UnequalLengthError` if recorded traces differ in length.
+        """
+
+    def close(self) -> None:  # noqa: B027 - simulators hold nothing open
+        """Release instruments and child processes."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+//! The lane emulator: one instruction stream executed for many traces in lockstep.

@@ -1,0 +1,1 @@
+//! Streaming central moments for leakage tests.

@@ -1,0 +1,1 @@
+//! A bit-parallel gate-level simulator that counts toggles.

@@ -1,0 +1,1 @@
+"""One folder per cipher family: C and assembly, a manifest and a Python model."""
