@@ -1,0 +1,1 @@
+"""ForkAE: the ForkSkinny forkcipher and its modes."""

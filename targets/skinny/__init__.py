@@ -1,0 +1,1 @@
+"""The SKINNY round and tweakey schedule, which ForkAE, Romulus and SKINNY-AEAD share."""
