@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from os import PathLike
 from typing import Any, Literal
@@ -17,12 +17,30 @@ Verdict = Literal["leak", "no-leak-detected", "inconclusive", "invalid"]
 BULK = {"bulk": True}
 
 
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """Combine the verdicts of several tests. A leak stands even if another test was invalid."""
+    order: tuple[Verdict, ...] = ("leak", "invalid", "inconclusive", "no-leak-detected")
+    return min(verdicts, key=order.index, default="inconclusive")
+
+
 class Result:
     """Subclasses are frozen dataclasses whose fields are their JSON keys."""
 
     def blocks(self) -> Sequence[Block]:
         """Describe the result for a reader."""
         raise NotImplementedError
+
+    def summary(self) -> Sequence[Block]:
+        """Describe the result for a terminal, which shows no plots."""
+        return self.blocks()
+
+    def has_leak(self) -> bool:
+        """Whether some test of the subject, as opposed to a control, found a leak."""
+        return getattr(self, "verdict", None) == "leak"
+
+    def has_wrong_answer(self) -> bool:
+        """Whether a known answer failed."""
+        return False
 
     def to_json(self) -> dict[str, Any]:
         """Return the result as values that `json.dumps` accepts."""

@@ -48,6 +48,13 @@ class Outcome:
     samples: NDArray[Any] | None = None  # (operations, samples), if recorded
     dropped: NDArray[np.bool_] | None = None  # captures that failed for good; their rows mean nothing
 
+    def gave(self, expected: Bytes) -> NDArray[np.bool_]:
+        """Return which operations succeeded with the expected output."""
+        if self.output.shape != expected.shape:
+            return np.zeros(len(expected), bool)
+        right: NDArray[np.bool_] = self.accepted & (self.output == expected).all(axis=1)
+        return right
+
 
 @dataclass(frozen=True)
 class BenchInfo:

@@ -3,10 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from leakbench.captures.boards import Board
 from leakbench.captures.ciphers import Cipher, Direction
+
+
+class Footprint(Protocol):
+    """The memory that one direction of the cipher takes, without the harness."""
+
+    @property
+    def rom_bytes(self) -> int: ...
+
+    @property
+    def static_ram_bytes(self) -> int: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +38,10 @@ class Build:
     @property
     def masked(self) -> bool:
         return self.shares is not None and self.shares > 1
+
+    def footprint(self, direction: Direction) -> Footprint | None:
+        """Return the size of one direction, for software whose image tells it."""
+        return None
 
     def provenance(self) -> Mapping[str, Any]:
         """Return what identifies this build, as JSON values."""

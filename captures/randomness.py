@@ -1,10 +1,11 @@
 """Counter-based random bytes: row i depends only on the seed, the stream's name and i.
 
 The generator is Philox4x64-10. Its key is (seed, the first 8 bytes of SHA-256 of the stream's name, read
-little-endian). Bytes 32b to 32b + 31 of row i are the output, little-endian, for the counter (i + 1, b, 0, 0).
+little-endian). Bytes 32b to 32b + 31 of row i are its little-endian output for the counter (i + 1, b, 0, 0).
 """
 
 import hashlib
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,4 +31,4 @@ def random_rows(seed: int, stream: str, indices: NDArray[np.uint64], length: int
 
 def _consecutive_runs(indices: NDArray[np.uint64]) -> list[tuple[int, int]]:
     edges = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]
-    return [(first, stop) for first, stop in zip(edges, edges[1:], strict=False) if first < stop]  # noqa: RUF007
+    return [(first, stop) for first, stop in pairwise(edges) if first < stop]

@@ -76,6 +76,10 @@ class Settings:
     )
     fixed_set: int = _option(0, "plan", int, "Which set of fixed inputs to use.", limits=(0, 2**31))
 
+    def __post_init__(self) -> None:
+        if self.plan == "tag":  # only decryption checks a tag
+            object.__setattr__(self, "decrypt", True)
+
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Settings":
         """Check options as users give them. `None` stands for the default."""

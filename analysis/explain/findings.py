@@ -1,0 +1,121 @@
+"""The result of `explain`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from leakbench.analysis.document import Banner, Block, Caution, Heading, Listing, Paragraph, Table
+from leakbench.analysis.result import BULK, Result, Verdict
+from leakbench.captures.traces import Source
+
+_TABLE_ROWS = 25
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The instruction whose value a leaking one met."""
+
+    file: str
+    line: int
+    function: str
+    instruction: str
+    address: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One source line leaking through one component, with all its repeats."""
+
+    file: str
+    line: int
+    component: str
+    depends_on: Literal["secret", "public"]
+    effect: float  # the largest difference of the class means, in units of the leakage model
+    effect_size: float  # that difference over the deviation of the whole sample
+    max_abs_t: float
+    sample: int  # where the effect is largest
+    count: int  # leaking samples
+    remedy: str
+
+    def place(self) -> str:
+        return f"{Path(self.file).name}:{self.line}" if self.file else "no source"
+
+    def subject(self) -> str:
+        """Name what leaks on that line."""
+        raise NotImplementedError
+
+    def cause(self) -> str:
+        """Say briefly what the value met, or when it switched."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstructionFinding(Finding):
+    function: str
+    instruction: str
+    address: int
+    called_from: tuple[str, ...]  # "file:line" of the calls that the line was inlined at
+    earlier: Earlier | None
+
+    def subject(self) -> str:
+        return f"{self.instruction} in {self.function}"
+
+    def cause(self) -> str:
+        met = self.earlier
+        return f"meets {met.instruction} ({Path(met.file).name}:{met.line})" if met else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Result):
+    """`leaks` has the findings that depend on a secret first, then by falling effect."""
+
+    target: str
+    board: str
+    verdict: Verdict
+    reason: str
+    n_traces: int
+    source: Source
+    leaks: tuple[Finding, ...]
+    noise: float | None = None
+    traces_at_default_noise: int | None = None  # estimated, for a test that ran without noise
+    warnings: tuple[str, ...] = ()
+    listings: tuple[Listing, ...] = field(default=(), metadata=BULK, repr=False)
+
+    def summary(self) -> Sequence[Block]:
+        return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), *self._tables()]
+
+    def blocks(self) -> Sequence[Block]:
+        return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), *self.details()]
+
+    def details(self) -> Sequence[Block]:
+        """Describe the findings, with annotated code, for a report that has already given the verdict."""
+        return [*self._tables(), *([Heading("Annotated code", 3), *self.listings] if self.listings else [])]
+
+    def _tables(self) -> list[Block]:
+        shown = self.leaks[:_TABLE_ROWS]
+        if not shown:
+            return []
+        rows = [
+            (
+                f.place(),
+                f.subject(),
+                f.component,
+                f.cause(),
+                f.depends_on,
+                f"{f.effect:.2f}",
+                f"{f.effect_size:.2f}",
+                f"{f.count:,}",
+            )
+            for f in shown
+        ]
+        caption = (
+            f"{len(shown)} of {len(self.leaks):,} findings ({self.source}); the JSON has them all. Effect is the "
+            "difference of the class means in model units, and d the same over the sample's deviation."
+        )
+        columns = ("Line", "What", "Component", "Cause", "Depends on", "Effect", "d", "Samples")
+        remedies = {finding.remedy: finding.component for finding in shown}
+        return [
+            Table(columns, rows, caption),
+            *(Paragraph(f"{name}: {text}") for text, name in remedies.items()),
+        ]

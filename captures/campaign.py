@@ -1,0 +1,140 @@
+"""A build, a bench and a plan, as a set of traces that are captured when they are read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.captures.bench import Bench, Operations
+from leakbench.captures.benches import open_target
+from leakbench.captures.plans import INPUTS, Inputs, Plan
+from leakbench.captures.settings import DEFAULT_TRACES, Settings
+from leakbench.captures.traces import Batch, TraceInfo, TraceSet, UnequalLengthError, UnusableTracesError
+from leakbench.captures.workload import Job, Workload
+
+# The models are vectorised, so they are run on many more traces than a batch holds.
+_MODEL_ROWS = 8192
+_MODEL_BYTES = 8 << 20
+
+
+@dataclass
+class Counts:
+    """What a campaign has done so far."""
+
+    planned: int
+    captured: int = 0
+    dropped: tuple[int, int] = (0, 0)  # by class
+
+
+class Campaign(TraceSet):
+    """Runs the plan's operations on the bench, and checks every output."""
+
+    def __init__(self, bench: Bench, settings: Settings) -> None:
+        self.bench, self.settings = bench, settings
+        self.plan = Plan(bench.build.cipher, settings)
+        self.counts = Counts(settings.traces or DEFAULT_TRACES)
+        self._workload = Workload(bench, settings)
+        self._prepared: tuple[range, Job] | None = None
+        self.info = self._describe()
+
+    def operations(self, start: int, stop: int) -> Operations:
+        """Return the operations behind traces `start` to `stop - 1`."""
+        return self._job(start, stop).operations
+
+    def read(self, start: int, stop: int) -> Batch:
+        job = self._job(start, stop)
+        inputs, operations = job.inputs, job.operations
+        outcome = self.bench.run(operations, record=True)
+        assert outcome.samples is not None
+        if outcome.samples.shape[1] != self.info.n_samples:
+            raise UnequalLengthError(*sorted((outcome.samples.shape[1], self.info.n_samples)))
+        dropped = np.zeros(len(operations), bool) if outcome.dropped is None else outcome.dropped
+        wrong = self._workload.wrong_rows(job, outcome) & ~dropped
+        if wrong.any():
+            raise UnusableTracesError(
+                f"{self.bench.build.target} gave a wrong output for trace {start + int(wrong.argmax())}, so "
+                "its traces say nothing about the cipher. Run `leakbench kat` on it."
+            )
+        self._count(inputs, dropped)
+        fields = {name: getattr(inputs, name) for name in INPUTS}
+        fields["ciphertext"] = operations.data if self.settings.decrypt else outcome.output
+        fields["index"] = inputs.indices
+        if outcome.cycles is not None:
+            fields["cycles"] = outcome.cycles
+        kept = ~dropped if dropped.any() else slice(None)
+        fields = {name: values[kept] for name, values in fields.items()}
+        return Batch(start, outcome.samples[kept], inputs.select(kept).labels, fields)
+
+    def _describe(self) -> TraceInfo:
+        probe = self.bench.run(self.operations(0, 1), record=True).samples
+        assert probe is not None
+        bench, build = self.bench.info, self.bench.build
+        warnings = [*build.warnings, *bench.warnings]
+        if not self._workload.checks_outputs:
+            warnings.append("Outputs were not checked: the target has no model and only one direction.")
+        return TraceInfo(
+            n_traces=self.counts.planned,
+            n_samples=probe.shape[1],
+            dtype=probe.dtype,
+            source=bench.source,
+            scale=bench.scale,
+            offset=bench.offset,
+            sample_rate=bench.sample_rate,
+            sample_range=bench.sample_range,
+            coverage=bench.coverage,
+            coverage_declared=bench.coverage_declared,
+            warnings=tuple(dict.fromkeys(warnings)),
+            provenance={
+                "build": dict(build.provenance()),
+                "bench": dict(bench.settings),
+                "plan": {
+                    "name": self.plan.name,
+                    "description": self.plan.description,
+                    "direction": self.settings.direction,
+                    "seed": self.settings.seed,
+                    "fixed_set": self.settings.fixed_set,
+                    "message_bytes": self.plan.lengths["message"],
+                    "ad_bytes": self.plan.lengths["ad"],
+                },
+                "leakbench": tool_version(),
+            },
+        )
+
+    def _job(self, start: int, stop: int) -> Job:
+        if self._prepared is None or start not in self._prepared[0] or stop > self._prepared[0].stop:
+            fitting = min(_MODEL_ROWS, _MODEL_BYTES // sum(self.plan.lengths.values()))
+            ahead = fitting if self.bench.build.cipher.model else 0
+            rows = range(start, max(stop, min(start + ahead, self.counts.planned)))
+            job = self._workload.prepare(self.plan.inputs(rows.start, rows.stop))
+            if self.plan.name == "tag":
+                job = job.with_forgeries(*self.plan.tag_errors(job.inputs))
+            self._prepared = rows, job
+        rows, job = self._prepared
+        return job.select(slice(start - rows.start, stop - rows.start))
+
+    def _count(self, inputs: Inputs, dropped: NDArray[np.bool_]) -> None:
+        ones = 0 if inputs.labels is None else int(inputs.labels[dropped].sum())
+        self.counts.captured += int((~dropped).sum())
+        self.counts.dropped = (
+            self.counts.dropped[0] + int(dropped.sum()) - ones,
+            self.counts.dropped[1] + ones,
+        )
+
+
+@contextmanager
+def open_campaign(target: str | PathLike[str], settings: Settings) -> Iterator[Campaign]:
+    """Build the target, open its bench, and close that afterwards."""
+    with open_target(target, settings) as bench:
+        yield Campaign(bench, settings)
+
+
+def tool_version() -> str:
+    """Return leakbench's version, for provenance."""
+    try:
+        return version("leakbench")
+    except PackageNotFoundError:
+        return "not installed"

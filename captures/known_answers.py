@@ -1,0 +1,148 @@
+"""Runs known answers on a bench: encryption, decryption and forgeries."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from leakbench.captures.bench import Bench, InputTooLongError, Operations, Outcome
+from leakbench.captures.ciphers import Bytes, Direction
+from leakbench.captures.vectors import Record
+from leakbench.errors import LeakbenchError
+
+_TELLING_BYTES = 8  # a shorter buffer could equal the plaintext by chance
+
+
+@dataclass
+class Findings:
+    """What checking some records found, by their position in the list."""
+
+    failed: dict[int, str] = field(default_factory=dict)
+    skipped: set[int] = field(default_factory=set)
+    forgeries: int = 0
+    releases_plaintext: bool = False
+
+
+def with_answers(records: Sequence[Record], encrypt: Callable[[Operations], Bytes]) -> list[Record]:
+    """Fill in the ciphertexts. Records that are too long for `encrypt` keep none."""
+    answered = list(records)
+    for positions in _groups(records):
+        try:
+            outputs = encrypt(_operations(records, positions, "encrypt", 0))
+        except InputTooLongError:
+            continue
+        for position, output in zip(positions, outputs, strict=True):
+            answered[position] = replace(records[position], ciphertext=output.tobytes())
+    return answered
+
+
+def check_known_answers(
+    bench: Bench,
+    records: Sequence[Record],
+    direction: Direction,
+    findings: Findings,
+    seed: int = 0,
+    advance: Callable[[int], None] = lambda steps: None,
+) -> None:
+    """Check one direction of every record, and add to `findings`."""
+    for positions in _groups(records):
+        try:
+            _check_group(bench, records, positions, direction, findings, seed)
+        except InputTooLongError:
+            findings.skipped.update(positions)
+        advance(len(positions))
+
+
+def _check_group(
+    bench: Bench,
+    records: Sequence[Record],
+    positions: list[int],
+    direction: Direction,
+    findings: Findings,
+    seed: int,
+) -> None:
+    first, cipher = records[positions[0]], bench.build.cipher
+    if first.ciphertext is None:
+        findings.skipped.update(positions)
+        return
+    if len(first.ciphertext) != len(first.message) + cipher.tag_bytes:
+        reason = (
+            f"CT is {len(first.ciphertext) - len(first.message)} bytes longer than PT, not {cipher.tag_bytes}"
+        )
+        findings.failed.update(dict.fromkeys(positions, reason))
+        return
+    expected = _column(records, positions, "ciphertext" if direction == "encrypt" else "message")
+    valid = _operations(records, positions, direction, seed)
+    forged = dict(_forgeries(valid)) if direction == "decrypt" and cipher.authenticates else {}
+    outcome = _run_all(bench, _joined([valid, *forged.values()]))
+    count = len(positions)
+    output = outcome.output.reshape(1 + len(forged), count, outcome.output.shape[1])
+    accepted = outcome.accepted.reshape(1 + len(forged), count)
+    for row in np.flatnonzero(~Outcome(output[0], accepted[0]).gave(expected)):
+        got = _abridged(output[0, row]) if accepted[0, row] else "a failure"
+        findings.failed.setdefault(
+            positions[row], f"{direction}ion gave {got}, not {_abridged(expected[row])}"
+        )
+    for number, change in enumerate(forged, 1):
+        findings.forgeries += count
+        for row in np.flatnonzero(accepted[number]):
+            findings.failed.setdefault(positions[row], f"a forgery was accepted, with {change} changed")
+        if cipher.kind == "aead" and expected.shape[1] >= _TELLING_BYTES:
+            released = (output[number] == expected).all(axis=1) & expected.any(axis=1) & ~accepted[number]
+            findings.releases_plaintext |= bool(released.any())
+
+
+def _run_all(bench: Bench, operations: Operations) -> Outcome:
+    outcome = bench.run(operations)
+    if outcome.dropped is not None and outcome.dropped.any():
+        raise LeakbenchError(
+            "The board did not answer a known-answer test. Check its wiring, clock and power."
+        )
+    return outcome
+
+
+def _forgeries(valid: Operations) -> Iterator[tuple[str, Operations]]:
+    """Yield changed copies. The changed bit moves with the record, so that a file covers every position."""
+    rows = np.arange(len(valid))
+    numbers = valid.indices.astype(np.int64)
+    for change, name, columns in (
+        ("the last byte", "data", np.full(len(valid), -1)),
+        ("a byte of the ciphertext or tag", "data", numbers),
+        ("the associated data", "ad", numbers),
+    ):
+        values = getattr(valid, name).copy()
+        if values.shape[1]:
+            values[rows, columns % values.shape[1]] ^= (1 << numbers % 7).astype(np.uint8)
+            yield change, replace(valid, **{name: values})
+
+
+def _groups(records: Sequence[Record]) -> list[list[int]]:
+    """Return the positions of records with equal lengths, which can run together."""
+    groups = defaultdict(list)
+    for position, record in enumerate(records):
+        groups[len(record.message), len(record.ad), len(record.ciphertext or b"")].append(position)
+    return list(groups.values())
+
+
+def _operations(
+    records: Sequence[Record], positions: list[int], direction: Direction, seed: int
+) -> Operations:
+    names = ("key", "nonce", "ad", "message" if direction == "encrypt" else "ciphertext")
+    key, nonce, ad, data = (_column(records, positions, name) for name in names)
+    return Operations(direction, key, nonce, ad, data, np.array(positions, np.uint64), seed)
+
+
+def _joined(parts: list[Operations]) -> Operations:
+    names = ("key", "nonce", "ad", "data", "indices")
+    return replace(
+        parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    )
+
+
+def _column(records: Sequence[Record], positions: list[int], name: str) -> Bytes:
+    return np.array([np.frombuffer(getattr(records[position], name), np.uint8) for position in positions])
+
+
+def _abridged(value: Bytes) -> str:
+    return value[:48].tobytes().hex() + ("..." if len(value) > 48 else "")

@@ -1,0 +1,107 @@
+"""The cost of one direction of a software build, on any bench."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from leakbench.analysis.cost import BLOCK_COUNTS, CostResult, LengthCost, SoftwareCost
+from leakbench.captures.bench import Bench, Operations
+from leakbench.captures.plans import Plan
+from leakbench.captures.settings import Settings
+from leakbench.captures.timeline import Inspector
+from leakbench.captures.traces import Source
+from leakbench.captures.workload import Workload
+from leakbench.errors import LeakbenchError, WrongOutputError
+
+_REPEATS = {"simulated": 5, "measured": 9}
+_HOST_REPEATS = 301
+
+
+def software_cost(bench: Bench, settings: Settings, lengths: Sequence[int]) -> CostResult:
+    """Measure `settings.direction`; the result's other direction is `None`."""
+    build, board, cipher = bench.build, bench.build.board, bench.build.cipher
+    standard = [cipher.block_bytes * count for count in ([1] if cipher.kind == "block" else BLOCK_COUNTS)]
+    ad_bytes = settings.ad_bytes or 0
+    wanted = dict.fromkeys([*((n, 0) for n in standard), *((n, ad_bytes) for n in lengths or standard)])
+    runs = {sizes: _run(bench, settings, *sizes) for sizes in wanted}
+    cycles_per_byte = fmean(runs[length, 0][1] / length for length in standard)
+    figures: dict[str, Any] = dict.fromkeys(
+        ("instructions_per_byte", "ram_bytes", "stack_bytes", "random_bytes")
+    )
+    footprint = build.footprint(settings.direction)
+    if isinstance(bench, Inspector):
+        usages = [bench.usage(runs[length, 0][0]) for length in standard]
+        figures.update(
+            instructions_per_byte=fmean(u.instructions / n for u, n in zip(usages, standard, strict=True)),
+            stack_bytes=max(usage.stack_bytes for usage in usages),
+            random_bytes=usages[0].random_bytes + usages[0].sharing_random_bytes,
+        )
+        if footprint:
+            figures["ram_bytes"] = footprint.static_ram_bytes + max(
+                u.stack_bytes + u.heap_bytes for u in usages
+            )
+    cost = SoftwareCost(
+        cycles_per_byte=cycles_per_byte,
+        nj_per_bit=None if board.nj_per_cycle is None else cycles_per_byte * board.nj_per_cycle / 8,
+        by_length=tuple(LengthCost(n, ad_bytes, runs[n, ad_bytes][1]) for n in lengths or standard),
+        rom_bytes=footprint.rom_bytes if footprint else None,
+        **figures,
+    )
+    return CostResult(
+        target=build.target,
+        board=board.name,
+        encrypt=None if settings.decrypt else cost,
+        decrypt=cost if settings.decrypt else None,
+        sources=_sources(bench),
+        method=_method(bench, settings),
+        warnings=tuple(
+            dict.fromkeys((*build.warnings, *(board.caveats if isinstance(bench, Inspector) else ())))
+        ),
+    )
+
+
+def _run(bench: Bench, settings: Settings, message_bytes: int, ad_bytes: int) -> tuple[Operations, float]:
+    """Return some checked operations of one size, and their median cycle count."""
+    settings = settings.but(plan="key", message_bytes=message_bytes, ad_bytes=ad_bytes)
+    repeats = _HOST_REPEATS if bench.build.board.architecture == "host" else _REPEATS[bench.info.source]
+    workload = Workload(bench, settings)
+    job = workload.prepare(Plan(bench.build.cipher, settings).inputs(0, repeats))
+    outcome = bench.run(job.operations)
+    if outcome.cycles is None:
+        raise LeakbenchError("This bench does not count cycles. Use --bench sim.")
+    answered = slice(None) if outcome.dropped is None else ~outcome.dropped
+    if workload.wrong_rows(job, outcome)[answered].any() or not len(outcome.cycles[answered]):
+        raise WrongOutputError(
+            f"{bench.build.target} gave a wrong output for {message_bytes} bytes, so its cost means nothing. "
+            "Run `leakbench kat` on it."
+        )
+    return job.operations, float(np.median(outcome.cycles[answered]))
+
+
+def _sources(bench: Bench) -> dict[str, Source]:
+    # Only in-order cores without a cache are simulated cycle by cycle.
+    rough = bench.info.source == "simulated" and bench.build.board.data_cache
+    counted: Source = "simulated"
+    return {
+        "cycles_per_byte": "estimated" if rough else bench.info.source,
+        "nj_per_bit": "estimated",
+        "rom_bytes": "measured",
+        **dict.fromkeys(("instructions_per_byte", "ram_bytes", "stack_bytes", "random_bytes"), counted),
+    }
+
+
+def _method(bench: Bench, settings: Settings) -> str:
+    build, board = bench.build, bench.build.board
+    span = (
+        "one block" if build.cipher.kind == "block" else "the mean over messages of 1 to 8 blocks without AD"
+    )
+    waits = f", with {settings.wait_states} flash wait states" if isinstance(bench, Inspector) else ""
+    method = (
+        f"Speed is {span}, key set-up included{waits}; built by {build.tool} at -O{settings.opt}. ROM is the code "
+        "and constants that the direction reaches in the linked image; RAM adds the deepest stack to its data."
+    )
+    if board.nj_per_cycle is not None:
+        method += f" Energy is cycles times {board.nj_per_cycle:g} nJ: {board.energy_basis.rstrip('.')}."
+    return method
