@@ -1,0 +1,3 @@
+#include "skinny_schedule.h"
+
+typedef skinny_schedule forkskinny_context;

@@ -1,0 +1,20 @@
+/* A stored tweakey schedule: one skinny_round_key per round. */
+#ifndef SKINNY_SCHEDULE_H
+#define SKINNY_SCHEDULE_H
+
+#include "skinny_tweakey.h"
+
+typedef struct {
+    skinny_round_key keys[SKINNY_ROUNDS];
+} skinny_schedule;
+
+/* Expands a tweakey, which it overwrites. Constant time. */
+void skinny_schedule_expand(skinny_schedule *schedule, skinny_tweakey *tweakey);
+
+/* Applies a difference in the whole tweakey, which it overwrites. Constant time. */
+void skinny_schedule_xor(skinny_schedule *schedule, skinny_tweakey *difference);
+
+/* Applies a difference in one cell of TK2 (array 1) or TK3 (array 2). Array and cell are public. */
+void skinny_schedule_xor_cell(skinny_schedule *schedule, unsigned array, unsigned cell, uint32_t difference);
+
+#endif
