@@ -1,1 +1,78 @@
-//! Streaming central moments for leakage tests.
+//! Streaming central moments and histograms for leakage tests.
+//!
+//! The state of one group of traces is a matrix with a column per sample. Row 0 is an origin (a value
+//! that the sample once took), row 1 is the mean's distance from that origin, and row k >= 2 is the sum of
+//! (x - mean)^k. The origin keeps a large offset from costing precision, and constant samples exact.
+//! The caller owns the state, so saving it is saving an array.
+
+mod accumulate;
+mod centred;
+mod cpu;
+#[cfg(target_arch = "x86_64")]
+mod exact;
+mod histogram;
+mod merge;
+mod sample;
+mod threads;
+mod transpose;
+#[cfg(target_arch = "x86_64")]
+mod vector;
+
+pub use accumulate::accumulate;
+pub use cpu::CpuPath;
+pub use histogram::count_bins;
+pub use merge::merge;
+pub use sample::Sample;
+
+/// Columns that are summed together. Their running sums stay in the first-level cache.
+const TILE: usize = 1024;
+/// Traces that a kernel adds up in registers before it touches those sums.
+const STRIP: usize = 8;
+
+/// Row k holds the sums of (x - pivot)^k, except that row 0 holds the pivot.
+type PowerSums<const ROWS: usize> = [[f64; TILE]; ROWS];
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum Error {
+    #[error("the state has {0} rows per group; orders 1 to 4 need 3, 5, 7 or 9")]
+    Order(usize),
+    #[error("the arrays do not fit together: {0}")]
+    Shape(&'static str),
+    #[error("a trace is in group {group}, but there are only {groups} groups")]
+    Group { group: u16, groups: usize },
+    #[error("'{0}' is not a CPU path of this machine")]
+    Path(String),
+}
+
+fn require(condition: bool, expectation: &'static str) -> Result<(), Error> {
+    condition.then_some(()).ok_or(Error::Shape(expectation))
+}
+
+fn check_groups(groups: &[u16], n_traces: usize, n_groups: usize) -> Result<(), Error> {
+    require(groups.len() == n_traces, "each trace needs a group")?;
+    match groups.iter().find(|&&group| usize::from(group) >= n_groups) {
+        Some(&group) => Err(Error::Group {
+            group,
+            groups: n_groups,
+        }),
+        None => Ok(()),
+    }
+}
+
+/// Calls a function that is generic over the number of state rows.
+macro_rules! with_rows {
+    ($rows:expr, $constant:ident => $call:expr) => {
+        with_rows!($rows, $constant => $call; 3, 5, 7, 9)
+    };
+    ($rows:expr, $constant:ident => $call:expr; $($count:literal),+) => {
+        match $rows {
+            $($count => {
+                const $constant: usize = $count;
+                $call;
+                Ok(())
+            })+
+            other => Err($crate::Error::Order(other)),
+        }
+    };
+}
+use with_rows;

@@ -1,0 +1,36 @@
+"""Kernels of the leakage tests. Traces are aligned, native int8, uint8, int16, uint16, int32 or floats."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def cpu_paths() -> list[str]:
+    """Return the instruction sets that `path` may name on this machine, fastest first."""
+
+def accumulate(
+    state: NDArray[np.float64],
+    counts: NDArray[np.uint64],
+    traces: NDArray[Any],
+    groups: NDArray[np.uint16],
+    path: str | None = None,
+) -> None:
+    """Add each trace to its group in `state` (groups, 2 * order + 1, samples) and `counts`.
+
+    Row 0 is an origin, row 1 the mean's distance from it, and row k the sum of (x - mean) ** k.
+    """
+
+def merge(
+    state: NDArray[np.float64], count: int, other: NDArray[np.float64], added: int, path: str | None = None
+) -> None:
+    """Add the `added` traces of one group's state to the `count` traces of another."""
+
+def count_bins(
+    bins: NDArray[np.uint64],
+    scales: NDArray[np.float64],
+    firsts: NDArray[np.float64],
+    traces: NDArray[Any],
+    groups: NDArray[np.uint16],
+    path: str | None = None,
+) -> None:
+    """Count each value in `bins` (samples, groups, bins), at floor(value * scale) - first of its sample."""

@@ -1,0 +1,115 @@
+//! The choice of instruction set, made at run time.
+
+use crate::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Isa {
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    Portable,
+}
+
+/// An instruction set that this CPU is known to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CpuPath(Isa);
+
+impl CpuPath {
+    /// The paths that run here, fastest first.
+    #[must_use]
+    pub fn available() -> Vec<Self> {
+        let mut paths = vec![];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
+                paths.push(Self(Isa::Avx512));
+            }
+            paths.push(Self(Isa::Avx2));
+        }
+        paths.push(Self(Isa::Portable));
+        paths
+    }
+
+    /// The path of that name, or the fastest.
+    pub fn choose(name: Option<&str>) -> Result<Self, Error> {
+        Self::available()
+            .into_iter()
+            .find(|path| name.is_none_or(|name| name == path.name()))
+            .ok_or_else(|| Error::Path(name.unwrap_or_default().into()))
+    }
+
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => "avx2",
+            Isa::Portable => "portable",
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) fn isa(self) -> Isa {
+        self.0
+    }
+
+    /// Runs `kernel` compiled for this path. Mark it `#[inline(always)]`, or it stays portable.
+    #[inline(always)]
+    pub(crate) fn run(self, kernel: impl FnOnce(Arithmetic)) {
+        match self.0 {
+            // SAFETY: `available` is the only constructor, and it has detected these features.
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => unsafe { with_avx512(kernel) },
+            // SAFETY: likewise.
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => unsafe { with_avx2(kernel) },
+            Isa::Portable => kernel(Arithmetic {
+                fused: cfg!(target_arch = "aarch64"),
+            }),
+        }
+    }
+}
+
+/// Floating-point operations whose best form depends on the path.
+#[derive(Clone, Copy)]
+pub(crate) struct Arithmetic {
+    fused: bool,
+}
+
+impl Arithmetic {
+    /// `a * b + c`. Without the instruction, `mul_add` would be a slow library call.
+    #[inline(always)]
+    pub fn multiply_add(self, a: f64, b: f64, c: f64) -> f64 {
+        if self.fused {
+            a.mul_add(b, c)
+        } else {
+            a * b + c
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn with_avx512(kernel: impl FnOnce(Arithmetic)) {
+    kernel(Arithmetic { fused: true });
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma")]
+fn with_avx2(kernel: impl FnOnce(Arithmetic)) {
+    kernel(Arithmetic { fused: true });
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
