@@ -1,0 +1,110 @@
+"""The outcome of a TVLA."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.analysis.document import Block
+from leakbench.analysis.leakage.chi_squared import ChiSquaredTest
+from leakbench.analysis.leakage.moments import Floats
+from leakbench.analysis.leakage.noise import NoiseResponse
+from leakbench.analysis.leakage.options import TvlaOptions
+from leakbench.analysis.leakage.pairs import PairSearch
+from leakbench.analysis.leakage.state import GrowthPoint
+from leakbench.analysis.leakage.thresholds import Level
+from leakbench.analysis.result import BULK, Result, Verdict
+from leakbench.errors import LeakbenchError
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The strongest tested sample of one order."""
+
+    order: int
+    max_abs_t: float
+    sample: int
+    n_crossings: int
+
+
+@dataclass(frozen=True)
+class TwoSetRule:
+    """The classic rule: a sample fails if it crosses the threshold, with one sign, in both halves of the traces."""
+
+    threshold: float
+    fails: bool
+    n_crossings: int
+    max_abs_t: float  # the largest |t| that both sets reach together
+
+
+@dataclass(frozen=True)
+class RegionPeak:
+    """The strongest sample of a named region or an exclusion. `label` is its name or reason."""
+
+    label: str
+    start: int
+    stop: int
+    excluded: bool
+    max_abs_t: float
+    peak_sample: int | None
+    n_crossings: int
+
+
+@dataclass(frozen=True, eq=False)
+class TvlaResult(Result):
+    """A verdict and its evidence. `t` has shape (order, samples): class 0 minus class 1, variances over n."""
+
+    verdict: Verdict
+    reason: str
+    max_abs_t: float
+    peak_sample: int | None
+    threshold: float
+    min_detectable_effect: float
+    n_traces: int
+    n_samples: int
+    source: str
+    warnings: tuple[str, ...]
+    class_counts: tuple[int, int]
+    options: TvlaOptions
+    provenance: Mapping[str, Any]
+    t: Floats = field(metadata=BULK, repr=False)
+    tested: NDArray[np.bool_] = field(metadata=BULK, repr=False)
+    crossings: NDArray[np.bool_] = field(metadata=BULK, repr=False)  # like t: the tested samples that leak
+    mean_difference: Floats = field(metadata=BULK, repr=False)  # in physical units, like the variance
+    pooled_variance: Floats = field(metadata=BULK, repr=False)
+    n_tests: int = 0
+    n_samples_tested: int = 0
+    coverage: float | None = None  # the share of the operation that was tested, if known
+    peaks: tuple[Peak, ...] = ()
+    two_set: TwoSetRule | None = None
+    regions: tuple[RegionPeak, ...] = ()
+    pairs: PairSearch | None = None
+    chi_squared: ChiSquaredTest | None = None
+    growth: tuple[GrowthPoint, ...] = field(default=(), repr=False)
+    traces_to_detection: int | None = None  # from this count on, |t| stayed above the threshold
+    traces_needed: int | None = None  # to find `options.effect` with 95% power
+    unequal_lengths: tuple[int, int] | None = None  # the shortest and longest trace, if time depends on data
+    scale: float = field(default=1.0, metadata=BULK, repr=False)
+    noise_responses: tuple[NoiseResponse, ...] = field(default=(), metadata=BULK, repr=False)
+
+    def traces_at_noise(self, noise: float, present_noise: float = 0.0, power: float = 0.5) -> int | None:
+        """Estimate the traces that would find these leaks if the noise had deviation `noise`.
+
+        It covers orders 1 and 2 and pairs, and is `None` if they found nothing. The default power gives
+        the typical count, which compares with `traces_to_detection`.
+        """
+        if not 0 <= present_noise <= noise < math.inf:
+            raise LeakbenchError(f"Noise can only be added to these traces. Give at least {present_noise:g}.")
+        added_variance = (noise**2 - present_noise**2) / self.scale**2
+        effect = max(
+            (response.largest_effect(added_variance) for response in self.noise_responses), default=0.0
+        )
+        return Level(self.options.alpha, self.n_tests).traces_needed(effect, power) if effect else None
+
+    def blocks(self) -> Sequence[Block]:
+        from leakbench.analysis.leakage.display import describe
+
+        return describe(self)

@@ -1,0 +1,74 @@
+"""Runs a TVLA over a whole set of traces."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from leakbench.analysis.leakage.accumulator import TvlaAccumulator
+from leakbench.analysis.leakage.options import TvlaOptions, describe_bytes
+from leakbench.analysis.leakage.pairs import PairMoments, count_pairs
+from leakbench.analysis.leakage.result import TvlaResult
+from leakbench.analysis.leakage.verdict import unusable_result
+from leakbench.captures.traces import TraceSet, UnusableTracesError
+from leakbench.progress import progress
+
+
+@dataclass(frozen=True)
+class TvlaProgress:
+    """How far a run is. `result()` judges the traces so far, and costs nothing unless it is called."""
+
+    done: int
+    total: int
+    result: Callable[[], TvlaResult]
+
+
+def run_tvla(
+    traces: TraceSet,
+    options: TvlaOptions | None = None,
+    on_progress: Callable[[TvlaProgress], None] | None = None,
+    accumulator: TvlaAccumulator | None = None,
+) -> TvlaResult:
+    """Test every trace once. Given an `accumulator`, continue where it stopped; an interrupt leaves it whole."""
+    options = options or (accumulator.options if accumulator else TvlaOptions())
+    running = accumulator or TvlaAccumulator(traces.info.n_samples, options)
+    running.require_match(traces.info.n_samples, options)
+    try:
+        with progress(_description(running), len(traces)) as advance:
+            advance(running.next_trace)
+            for batch in traces.batches(running.next_trace):
+                with _interrupts_deferred():
+                    running.update(batch)
+                advance(len(batch))
+                if on_progress:
+                    on_progress(
+                        TvlaProgress(running.n_traces, len(traces), lambda: running.result(traces.info))
+                    )
+    except UnusableTracesError as error:
+        return replace(unusable_result(error, traces.info, options), n_traces=running.n_traces)
+    return running.result(traces.info)
+
+
+def _description(accumulator: TvlaAccumulator) -> str:
+    if not accumulator.options.bivariate:
+        return "TVLA"
+    width = int(accumulator.options.tested_samples(accumulator.n_samples).sum())
+    return f"TVLA with {count_pairs(width):,} pairs in {describe_bytes(PairMoments.size(width))}"
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C until the block ends, so that no batch is half counted."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    received = []
+    signal.signal(signal.SIGINT, lambda number, frame: received.append((number, frame)))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if received:
+        handler(*received[0])
