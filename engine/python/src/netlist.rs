@@ -1,7 +1,133 @@
 //! Bindings of the `leakbench-netlist` crate.
 
+use leakbench_netlist as netlist;
+use netlist::{Channel, Circuit, CpuPath, FlipFlop, Gate, Job, Net, Op, Ports, Recording, Stream};
+use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+type Rows<'py> = PyReadonlyArray2<'py, u8>;
+type Words<'py> = PyReadonlyArray1<'py, u32>;
+type ChannelNets = (Vec<Net>, Net, Net);
+
+#[pyclass(frozen, module = "leakbench._engine.netlist")]
+struct Simulator(netlist::Simulator);
+
+#[pymethods]
+impl Simulator {
+    #[new]
+    fn new(
+        inputs: usize,
+        flip_flops: Vec<[u32; 5]>,
+        gates: Vec<[u32; 4]>,
+        weights: Vec<u32>,
+        reset: (Net, bool),
+        channels: [ChannelNets; 4],
+        last: Net,
+    ) -> PyResult<Self> {
+        let flip_flop = |[data, enable, reset, value, initial]: [u32; 5]| FlipFlop {
+            data,
+            enable,
+            reset,
+            reset_value: value != 0,
+            initial: initial != 0,
+        };
+        let gate = |[op, a, b, c]: [u32; 4]| {
+            let op = *Op::GATES.get(op as usize).ok_or_else(|| PyValueError::new_err("unknown gate"))?;
+            Ok(Gate { op, inputs: [a, b, c] })
+        };
+        let [pdi, sdi, rdi, output] = channels.map(|(data, valid, ready)| Channel { data, valid, ready });
+        let circuit = Circuit {
+            inputs,
+            flip_flops: flip_flops.into_iter().map(flip_flop).collect(),
+            gates: gates.into_iter().map(gate).collect::<PyResult<_>>()?,
+            weights,
+            ports: Ports { reset: reset.0, reset_level: reset.1, pdi, sdi, rdi, output, last },
+        };
+        netlist::Simulator::new(circuit).map(Self).map_err(python_error)
+    }
+
+    #[allow(clippy::too_many_arguments)] // they are keywords in Python
+    #[pyo3(signature = (
+        pdi, sdi, output_words, *, stop_at_last, patience, mask_seeds=None, stall_seeds=None, noise_seeds=None,
+        glitches=false, noise=0.0, scale=1.0, attributed_cycles=Vec::new(), labels=Vec::new(),
+        probes=Vec::new(), cpu_path=None,
+    ))]
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        pdi: (Rows<'py>, Words<'py>),
+        sdi: (Rows<'py>, Words<'py>),
+        output_words: Words<'py>,
+        stop_at_last: bool,
+        patience: u32,
+        mask_seeds: Option<Rows<'py>>,
+        stall_seeds: Option<Rows<'py>>,
+        noise_seeds: Option<Rows<'py>>,
+        glitches: bool,
+        noise: f32,
+        scale: f32,
+        attributed_cycles: Vec<u32>,
+        labels: Vec<u8>,
+        probes: Vec<Net>,
+        cpu_path: Option<&str>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let recording = |seeds| Recording { glitches, noise, scale, seeds, attributed_cycles: &attributed_cycles, labels: &labels };
+        let job = Job {
+            pdi: stream(&pdi)?,
+            sdi: stream(&sdi)?,
+            output_words: output_words.as_slice()?,
+            stop_at_last,
+            mask_seeds: mask_seeds.as_ref().map(row_major).transpose()?,
+            stall_seeds: stall_seeds.as_ref().map(row_major).transpose()?,
+            patience,
+            recording: noise_seeds.as_ref().map(row_major).transpose()?.map(recording),
+            probes: &probes,
+        };
+        let path = CpuPath::available().into_iter().find(|path| cpu_path.is_none_or(|name| name == path.name()));
+        let path = path.ok_or_else(|| PyValueError::new_err("this processor lacks that CPU path"))?;
+        let results = py.detach(|| self.0.run(&job, path)).map_err(python_error)?;
+
+        let (operations, cycles) = (results.progress.len(), results.cycles);
+        let recorded = job.recording.map_or(0, |_| cycles);
+        let progress = results.progress.iter().flat_map(|row| [row.cycles, row.pdi_words, row.sdi_words, row.output_words]);
+        let moments: Vec<u64> = results.moments.iter().flat_map(|nets| nets.as_flattened().as_flattened()).copied().collect();
+        let moments_shape = [results.moments.len(), self.0.nets(), 2, netlist::MOMENTS];
+        let arrays = PyDict::new(py);
+        arrays.set_item("output", results.output.into_pyarray(py).reshape([operations, results.output_bytes])?)?;
+        arrays.set_item("progress", progress.collect::<Vec<_>>().into_pyarray(py).reshape([operations, 4])?)?;
+        arrays.set_item("samples", results.samples.into_pyarray(py).reshape([recorded, operations])?)?;
+        arrays.set_item("probed", results.probed.into_pyarray(py).reshape([cycles, probes.len(), operations])?)?;
+        arrays.set_item("moments", moments.into_pyarray(py).reshape(moments_shape)?)?;
+        Ok(arrays)
+    }
+}
+
+fn row_major<'a>(rows: &'a Rows<'_>) -> PyResult<&'a [u8]> {
+    if !rows.is_c_contiguous() {
+        return Err(PyValueError::new_err("byte rows must be C-contiguous"));
+    }
+    Ok(rows.as_slice()?)
+}
+
+fn stream<'a>((rows, words): &'a (Rows<'_>, Words<'_>)) -> PyResult<Stream<'a>> {
+    Ok(Stream { bytes: row_major(rows)?, row_bytes: rows.shape()[1], words: words.as_slice()? })
+}
+
+fn python_error(error: netlist::Error) -> PyErr {
+    match error {
+        netlist::Error::TooLarge(_) => PyOverflowError::new_err(error.to_string()),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}
+
+#[pyfunction]
+fn cpu_paths() -> Vec<String> {
+    CpuPath::available().into_iter().map(CpuPath::name).collect()
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Simulator>()?;
+    module.add_function(wrap_pyfunction!(cpu_paths, module)?)
 }
