@@ -12,7 +12,7 @@ from leakbench.captures.ciphers import Bytes, Cipher
 from leakbench.captures.cores import lwc_words
 from leakbench.captures.cores.lwc_interface import Interface
 from leakbench.captures.cores.lwc_words import Code, Part
-from leakbench.captures.cores.text_files import read_text
+from leakbench.captures.text import read_text
 from leakbench.errors import LeakbenchError
 
 END = "###EOF"

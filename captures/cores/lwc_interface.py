@@ -17,6 +17,7 @@ class Interface:
     sdi_shares: int = 1
     rdi_bits: int = 0
     active_low_reset: bool = False
+    clock: str = "clk"
     order: tuple[str, ...] = ("nonce", "ad", "data", "tag")
 
     def __post_init__(self) -> None:

@@ -69,8 +69,8 @@ def encode(operations: Operations, cipher: Cipher, interface: Interface, *, mask
     pdi, sdi = pdi_parts(operations, cipher, interface), sdi_parts(operations, interface)
     answer = _answer_layout(operations.direction, operations.data.shape[1], cipher, interface)
     return Streams(
-        pdi=_joined(share(pdi, interface, "pdi", operations, masks=masks), len(operations)),
-        sdi=_joined(share(sdi, interface, "sdi", operations, masks=masks), len(operations)),
+        pdi=joined(share(pdi, interface, "pdi", operations, masks=masks), len(operations)),
+        sdi=joined(share(sdi, interface, "sdi", operations, masks=masks), len(operations)),
         do_words=sum(part.content.shape[1] for part in answer) // interface.word_bytes,
     )
 
@@ -200,7 +200,8 @@ def _segments(kind: Segment, data: Bytes, flags: int, interface: Interface, bloc
             yield Part("DAT", np.pad(data[:, start : start + length], padding), length)
 
 
-def _joined(parts: Sequence[Part], rows: int) -> Bytes:
+def joined(parts: Sequence[Part], rows: int) -> Bytes:
+    """Return the parts as one stream."""
     stream = np.empty((rows, sum(part.content.shape[1] for part in parts)), dtype=np.uint8)
     position = 0
     for part in parts:

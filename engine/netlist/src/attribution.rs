@@ -58,7 +58,12 @@ fn sum_over(planes: &[Word], lanes: Word) -> u64 {
 pub fn merge(into: &mut [NetMoments], other: &[NetMoments]) {
     for (into, other) in into.iter_mut().zip(other) {
         let addends = other.as_flattened().as_flattened();
-        for (sum, addend) in into.as_flattened_mut().as_flattened_mut().iter_mut().zip(addends) {
+        for (sum, addend) in into
+            .as_flattened_mut()
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(addends)
+        {
             *sum += addend;
         }
     }

@@ -134,25 +134,43 @@ impl Circuit {
         let require = |holds: bool, fault| holds.then_some(()).ok_or(Error::Malformed(fault));
         let exists = |net: &Net| (*net as usize) < self.nets();
         let is_input = |net: &Net| (CONSTANTS..self.first_flip_flop()).contains(&(*net as usize));
-        let Ports { pdi, sdi, rdi, output, .. } = &self.ports;
+        let Ports {
+            pdi,
+            sdi,
+            rdi,
+            output,
+            ..
+        } = &self.ports;
         let mut numbered = self.gates.iter().zip(self.first_gate()..);
-        require(self.weights.len() == self.nets(), "every net needs a weight")?;
+        require(
+            self.weights.len() == self.nets(),
+            "every net needs a weight",
+        )?;
         require(
             numbered.all(|(gate, own)| gate.inputs.iter().all(|&net| (net as usize) < own)),
             "gates must come after what they read",
         )?;
         require(
-            self.flip_flops.iter().all(|cell| [cell.data, cell.enable, cell.reset].iter().all(exists)),
+            self.flip_flops
+                .iter()
+                .all(|cell| [cell.data, cell.enable, cell.reset].iter().all(exists)),
             "a flip-flop reads an unknown net",
         )?;
         require(
-            [pdi, sdi, rdi].iter().all(|port| port.data.iter().chain([&port.valid]).all(is_input) && exists(&port.ready))
-                && [self.ports.reset, output.ready].iter().all(is_input)
-                && output.data.iter().chain([&output.valid, &self.ports.last]).all(exists),
+            [pdi, sdi, rdi].iter().all(|port| {
+                port.data.iter().chain([&port.valid]).all(is_input) && exists(&port.ready)
+            }) && [self.ports.reset, output.ready].iter().all(is_input)
+                && output
+                    .data
+                    .iter()
+                    .chain([&output.valid, &self.ports.last])
+                    .all(exists),
             "a port is on the wrong kind of net",
         )?;
         require(
-            [pdi, sdi, output].iter().all(|port| !port.data.is_empty() && port.data.len() % 8 == 0),
+            [pdi, sdi, output]
+                .iter()
+                .all(|port| !port.data.is_empty() && port.data.len() % 8 == 0),
             "buses must be whole bytes",
         )
     }
@@ -173,7 +191,9 @@ impl Circuit {
                 state[own] = evaluate(gate, own, &state);
             }
             let cells = self.flip_flops.iter().zip(self.first_flip_flop()..);
-            next = cells.map(|(cell, own)| evaluate(cell.as_gate(own as Net), own, &state)).collect();
+            next = cells
+                .map(|(cell, own)| evaluate(cell.as_gate(own as Net), own, &state))
+                .collect();
         }
         state
     }

@@ -16,7 +16,11 @@ impl<'a> Machine<'a> {
         let mut memory = Vec::with_capacity(program.words);
         memory.extend(state.iter().map(|&bit| Word::splat(bit)));
         memory.resize(program.words, Word::ZERO);
-        Self { circuit, program, memory }
+        Self {
+            circuit,
+            program,
+            memory,
+        }
     }
 
     #[inline(always)]
@@ -47,10 +51,17 @@ impl<'a> Machine<'a> {
         for step in &self.program.steps {
             match step {
                 Step::Evaluate(op, run) => {
-                    self.evaluate::<true>(*op, &self.program.evaluations[run.clone()], &mut observe);
+                    self.evaluate::<true>(
+                        *op,
+                        &self.program.evaluations[run.clone()],
+                        &mut observe,
+                    );
                 }
                 Step::Add { plane, adders } => {
-                    self.add(&mut counter[*plane..][..PLANES_PER_ADDER], &self.program.adders[adders.clone()]);
+                    self.add(
+                        &mut counter[*plane..][..PLANES_PER_ADDER],
+                        &self.program.adders[adders.clone()],
+                    );
                 }
             }
         }
@@ -58,7 +69,12 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn evaluate<const COUNT: bool>(&mut self, op: Op, run: &[Evaluation], observe: &mut impl FnMut(usize, Word)) {
+    fn evaluate<const COUNT: bool>(
+        &mut self,
+        op: Op,
+        run: &[Evaluation],
+        observe: &mut impl FnMut(usize, Word),
+    ) {
         let memory = Memory(self.memory.as_mut_ptr());
         // One loop for each gate, so that the choice is made once per run.
         macro_rules! loops {

@@ -26,7 +26,12 @@ impl Places {
         let ended = ending_at[0] | Word::of_lanes(lengths.len()..LANES);
         let mut lanes_at = vec![Word::ZERO; longest + 1];
         lanes_at[0] = !ended;
-        Self { lanes_at, ending_at, occupied: 0..longest.min(1), ended }
+        Self {
+            lanes_at,
+            ending_at,
+            occupied: 0..longest.min(1),
+            ended,
+        }
     }
 
     #[inline(always)]
@@ -45,7 +50,10 @@ impl Places {
     }
 
     fn words_moved(&self, lane: usize, length: u32) -> u32 {
-        let place = self.occupied.clone().find(|&place| self.lanes_at[place].lane(lane));
+        let place = self
+            .occupied
+            .clone()
+            .find(|&place| self.lanes_at[place].lane(lane));
         place.map_or(length, |place| place as u32)
     }
 }
@@ -68,7 +76,13 @@ impl<'a> Source<'a> {
             transpose(&mut block);
             bits.extend(block.iter().rev());
         }
-        Self { channel, lengths: stream.words, bits, places: Places::new(stream.words), waiting: Word::ZERO }
+        Self {
+            channel,
+            lengths: stream.words,
+            bits,
+            places: Places::new(stream.words),
+            waiting: Word::ZERO,
+        }
     }
 
     /// While a lane pauses, its bus carries the complement of the next word, which a right core ignores.
@@ -119,14 +133,25 @@ impl<'a> Sink<'a> {
     /// A lane is finished after its number of words, or after a word that comes with `last`.
     pub fn new(channel: &'a Channel, last: Option<Net>, lengths: &'a [u32]) -> Self {
         let places = Places::new(lengths);
-        let bits = vec![Word::ZERO; ((places.lanes_at.len() - 1) * channel.data.len()).next_multiple_of(32)];
-        Self { channel, last, lengths, bits, finished: places.ended, places }
+        let bits = vec![
+            Word::ZERO;
+            ((places.lanes_at.len() - 1) * channel.data.len()).next_multiple_of(32)
+        ];
+        Self {
+            channel,
+            last,
+            lengths,
+            bits,
+            finished: places.ended,
+            places,
+        }
     }
 
     /// Returns the lanes that deliver a word at the coming edge.
     #[inline(always)]
     pub fn collect(&mut self, machine: &Machine) -> Word {
-        let delivering = machine.get(self.channel.valid) & machine.get(self.channel.ready) & !self.finished;
+        let delivering =
+            machine.get(self.channel.valid) & machine.get(self.channel.ready) & !self.finished;
         if delivering.any() {
             for place in self.places.occupied.clone() {
                 let lanes = self.places.lanes_at[place] & delivering;
@@ -177,7 +202,9 @@ impl RandomSource<'_> {
     pub fn offer(&mut self, machine: &mut Machine, willing: Word) {
         let waiting = machine.get(self.channel.valid) & !machine.get(self.channel.ready);
         machine.drive(self.channel.valid, waiting | willing);
-        let Some(random) = &mut self.random else { return };
+        let Some(random) = &mut self.random else {
+            return;
+        };
         for nets in self.channel.data.chunks(32) {
             for (&net, fresh) in nets.iter().zip(&random.planes()) {
                 machine.drive(net, waiting.select(machine.get(net), *fresh));
@@ -194,7 +221,10 @@ pub struct Stalls {
 
 impl Stalls {
     pub fn new(random: LaneRandom) -> Self {
-        Self { random, in_burst: [Word::ZERO; 4] }
+        Self {
+            random,
+            in_burst: [Word::ZERO; 4],
+        }
     }
 
     #[inline(always)]

@@ -69,13 +69,21 @@ impl Program {
     /// Nets beyond `weights` are not counted.
     pub fn compile(schedule: &Schedule, weights: &[u32]) -> Result<Self, Error> {
         let weight = |net: u32| weights.get(net as usize).copied().unwrap_or(0);
-        let highest: u64 = schedule.updates.iter().map(|update| u64::from(weight(update.net))).sum();
+        let highest: u64 = schedule
+            .updates
+            .iter()
+            .map(|update| u64::from(weight(update.net)))
+            .sum();
         let planes = (u64::BITS - highest.leading_zeros()) as usize;
         if planes + PLANES_PER_ADDER > 32 || schedule.updates.len() > MAX_UPDATES {
             return Err(Error::TooLarge(MAX_UPDATES));
         }
         let mut compiler = Compiler {
-            program: Self { words: schedule.nets, planes, ..Self::default() },
+            program: Self {
+                words: schedule.nets,
+                planes,
+                ..Self::default()
+            },
             queues: vec![Vec::new(); planes],
             free: Vec::new(),
             uses: vec![0; schedule.nets],
@@ -84,7 +92,14 @@ impl Program {
             for update in updates {
                 let toggles = compiler.scratch(weight(update.net));
                 let inputs = update.gate.inputs.map(|net| Offset::of(net as usize));
-                compiler.evaluate(update.gate.op, Evaluation { inputs, output: Offset::of(update.net as usize), toggles });
+                compiler.evaluate(
+                    update.gate.op,
+                    Evaluation {
+                        inputs,
+                        output: Offset::of(update.net as usize),
+                        toggles,
+                    },
+                );
             }
             (0..planes).for_each(|plane| compiler.add(plane));
         }
@@ -130,7 +145,10 @@ impl Compiler {
         self.program.evaluations.push(evaluation);
         match self.program.steps.last_mut() {
             Some(Step::Evaluate(last, run)) if *last == op => run.end += 1,
-            _ => self.program.steps.push(Step::Evaluate(op, index..index + 1)),
+            _ => self
+                .program
+                .steps
+                .push(Step::Evaluate(op, index..index + 1)),
         }
     }
 
@@ -146,10 +164,16 @@ impl Compiler {
                 }
             }
             let carry = self.scratch(1 << (plane + PLANES_PER_ADDER));
-            self.program.adders.push(Adder { addends: std::array::from_fn(|k| Offset::of(words[k])), carry });
+            self.program.adders.push(Adder {
+                addends: std::array::from_fn(|k| Offset::of(words[k])),
+                carry,
+            });
         }
         if first < self.program.adders.len() {
-            self.program.steps.push(Step::Add { plane, adders: first..self.program.adders.len() });
+            self.program.steps.push(Step::Add {
+                plane,
+                adders: first..self.program.adders.len(),
+            });
         }
     }
 }

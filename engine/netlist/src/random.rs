@@ -14,11 +14,15 @@ impl LaneRandom {
     pub fn new(seeds: &[u8]) -> Self {
         let part = |index: usize| {
             block_of(|lane| {
-                let bytes = seeds.get(lane * SEED_BYTES + 4 * index..).and_then(<[u8]>::first_chunk);
+                let bytes = seeds
+                    .get(lane * SEED_BYTES + 4 * index..)
+                    .and_then(<[u8]>::first_chunk);
                 bytes.map_or(0, |bytes| u32::from_le_bytes(*bytes))
             })
         };
-        Self { state: Box::new(std::array::from_fn(part)) }
+        Self {
+            state: Box::new(std::array::from_fn(part)),
+        }
     }
 
     /// A `u32` for each lane.
@@ -28,7 +32,9 @@ impl LaneRandom {
         let [s0, s1, s2, s3] = &mut *self.state;
         for (row, value) in output.iter_mut().enumerate() {
             let (a, b, c, d) = (s0[row], s1[row], s2[row] ^ s0[row], s3[row] ^ s1[row]);
-            *value = a.zip(s3[row], |a, d| a.wrapping_add(d).rotate_left(7).wrapping_add(a));
+            *value = a.zip(s3[row], |a, d| {
+                a.wrapping_add(d).rotate_left(7).wrapping_add(a)
+            });
             (s0[row], s1[row]) = (a ^ d, b ^ c);
             (s2[row], s3[row]) = (c ^ b.map(|b| b << 9), d.map(|d| d.rotate_left(11)));
             keep_loop_scalar();

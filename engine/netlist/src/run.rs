@@ -26,13 +26,20 @@ pub struct Stream<'a> {
 impl Stream<'_> {
     fn rows(self, rows: &Range<usize>) -> Self {
         let bytes = &self.bytes[rows.start * self.row_bytes..rows.end * self.row_bytes];
-        Self { bytes, words: &self.words[rows.clone()], ..self }
+        Self {
+            bytes,
+            words: &self.words[rows.clone()],
+            ..self
+        }
     }
 
     /// Bytes past the end of the row mean nothing.
     #[inline(always)]
     pub(crate) fn four_bytes(&self, row: usize, start: usize) -> u32 {
-        let rest = self.bytes.get(row * self.row_bytes + start..).unwrap_or(&[]);
+        let rest = self
+            .bytes
+            .get(row * self.row_bytes + start..)
+            .unwrap_or(&[]);
         let padded = || std::array::from_fn(|k| rest.get(k).copied().unwrap_or(0));
         u32::from_be_bytes(rest.first_chunk().copied().unwrap_or_else(padded))
     }
@@ -109,12 +116,19 @@ impl Kernel for Run<'_> {
         let mut machine = Machine::new(self.circuit, self.program, self.state_in_reset);
         let mut pdi = Source::new(&ports.pdi, job.pdi.rows(rows));
         let mut sdi = Source::new(&ports.sdi, job.sdi.rows(rows));
-        let mut rdi = RandomSource { channel: &ports.rdi, random: job.mask_seeds.map(generator) };
+        let mut rdi = RandomSource {
+            channel: &ports.rdi,
+            random: job.mask_seeds.map(generator),
+        };
         let last = job.stop_at_last.then_some(ports.last);
         let mut sink = Sink::new(&ports.output, last, &job.output_words[rows.clone()]);
         let mut stalls = job.stall_seeds.map(generator).map(Stalls::new);
-        let mut sampler = job.recording.map(|recording| Sampler::new(&recording, &recording.seeds[own_seeds.clone()]));
-        let attributed = job.recording.map_or(&[][..], |recording| recording.attributed_cycles);
+        let mut sampler = job
+            .recording
+            .map(|recording| Sampler::new(&recording, &recording.seeds[own_seeds.clone()]));
+        let attributed = job
+            .recording
+            .map_or(&[][..], |recording| recording.attributed_cycles);
         let mut moments = vec![vec![Default::default(); self.circuit.nets()]; attributed.len()];
         let mut progress = vec![Progress::default(); rows.len()];
         let mut probed = Vec::new();
@@ -130,7 +144,10 @@ impl Kernel for Run<'_> {
             sdi.offer(&mut machine, willing[1]);
             rdi.offer(&mut machine, willing[2]);
             machine.drive(ports.output.ready, willing[3]);
-            match (&mut sampler, attributed.iter().position(|&chosen| chosen == cycle)) {
+            match (
+                &mut sampler,
+                attributed.iter().position(|&chosen| chosen == cycle),
+            ) {
                 (None, _) => machine.clock(),
                 (Some(sampler), None) => sampler.push(machine.clock_counting(|_, _| {})),
                 (Some(sampler), Some(index)) => {
@@ -147,24 +164,41 @@ impl Kernel for Run<'_> {
             let moved = pdi.hand_over(&machine) | sdi.hand_over(&machine) | sink.collect(&machine);
             let finishing = running & sink.finished;
             if finishing.any() {
-                (0..rows.len()).filter(|&lane| finishing.lane(lane)).for_each(|lane| progress[lane].cycles = cycle);
+                (0..rows.len())
+                    .filter(|&lane| finishing.lane(lane))
+                    .for_each(|lane| progress[lane].cycles = cycle);
             }
             if (moved & running).any() {
-                deadline = cycle.saturating_add(if (!sink.finished).any() { job.patience } else { TAIL_CYCLES });
+                deadline = cycle.saturating_add(if (!sink.finished).any() {
+                    job.patience
+                } else {
+                    TAIL_CYCLES
+                });
             }
         }
         for (lane, progress) in progress.iter_mut().enumerate() {
-            (progress.pdi_words, progress.sdi_words) = (pdi.words_moved(lane), sdi.words_moved(lane));
+            (progress.pdi_words, progress.sdi_words) =
+                (pdi.words_moved(lane), sdi.words_moved(lane));
             progress.output_words = sink.words_moved(lane);
         }
         let samples = sampler.map_or_else(Vec::new, |sampler| sampler.samples);
-        Finished { output: sink.rows(self.output_bytes), progress, cycles: cycle as usize, samples, probed, moments }
+        Finished {
+            output: sink.rows(self.output_bytes),
+            progress,
+            cycles: cycle as usize,
+            samples,
+            probed,
+            moments,
+        }
     }
 }
 
 impl Run<'_> {
     fn classes(&self) -> [Word; 2] {
-        let labels = self.job.recording.map_or(&[][..], |recording| &recording.labels[self.rows.clone()]);
+        let labels = self
+            .job
+            .recording
+            .map_or(&[][..], |recording| &recording.labels[self.rows.clone()]);
         [0, 1].map(|class| Word::of_lanes((0..labels.len()).filter(|&lane| labels[lane] == class)))
     }
 }

@@ -38,13 +38,18 @@ impl Sampler {
         }
         // Plain rounding to a coarser scale would turn a difference in variance into one in the mean.
         let dithered = self.scale > 1.0;
-        let dither = if dithered { self.random.values() } else { counter };
+        let dither = if dithered {
+            self.random.values()
+        } else {
+            counter
+        };
         let dither_step = if dithered { 0.5f32.powi(32) } else { 0.0 };
         let (gain, noise) = (self.scale.recip(), self.noise);
         let mut samples = [0; LANES];
         for (row, samples) in samples.chunks_exact_mut(ELEMENTS).enumerate() {
             for (k, sample) in samples.iter_mut().enumerate() {
-                let exact = counter[row].0[k] as i32 as f32 + noise * self.gaussians[parity][row][k];
+                let exact =
+                    counter[row].0[k] as i32 as f32 + noise * self.gaussians[parity][row][k];
                 let value = exact * gain + dither[row].0[k] as i32 as f32 * dither_step;
                 *sample = (value.clamp(-32768.0, 32767.0) + ROUNDER).to_bits() as i16;
             }
@@ -74,10 +79,15 @@ fn box_muller(radius_bits: u32, angle_bits: u32) -> (f32, f32) {
     // An angle within 45 degrees of the diagonal fills one quadrant, and two more bits give the signs.
     let angle = (angle_bits << 2) as i32 as f32 * (FRAC_PI_2 * 0.5f32.powi(32));
     let square = angle * angle;
-    let sine = angle * (1.0 + square * (-1.0 / 6.0 + square * (1.0 / 120.0 - square * (1.0 / 5040.0))));
+    let sine =
+        angle * (1.0 + square * (-1.0 / 6.0 + square * (1.0 / 120.0 - square * (1.0 / 5040.0))));
     let cosine = 1.0 + square * (-0.5 + square * (1.0 / 24.0 - square * (1.0 / 720.0)));
-    let signed = |value: f32, sign: u32| f32::from_bits((radius * value).to_bits() ^ (sign & 1 << 31));
-    (signed(cosine - sine, angle_bits), signed(cosine + sine, angle_bits << 1))
+    let signed =
+        |value: f32, sign: u32| f32::from_bits((radius * value).to_bits() ^ (sign & 1 << 31));
+    (
+        signed(cosine - sine, angle_bits),
+        signed(cosine + sine, angle_bits << 1),
+    )
 }
 
 #[inline(always)]
@@ -86,7 +96,8 @@ fn logarithm(value: f32) -> f32 {
     let mantissa = f32::from_bits(value.to_bits().wrapping_sub((exponent << 23) as u32));
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let square = ratio * ratio;
-    exponent as f32 * LN_2 + ratio * (2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0))))
+    exponent as f32 * LN_2
+        + ratio * (2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0))))
 }
 
 #[cfg(test)]

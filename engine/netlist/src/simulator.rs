@@ -40,7 +40,12 @@ impl Simulator {
     pub fn new(circuit: Circuit) -> Result<Self, Error> {
         circuit.validate()?;
         let zero_delay = Program::compile(&Schedule::zero_delay(&circuit), &circuit.weights)?;
-        Ok(Self { state_in_reset: circuit.state_in_reset(), circuit, zero_delay, unit_delay: OnceLock::new() })
+        Ok(Self {
+            state_in_reset: circuit.state_in_reset(),
+            circuit,
+            zero_delay,
+            unit_delay: OnceLock::new(),
+        })
     }
 
     pub fn nets(&self) -> usize {
@@ -51,13 +56,27 @@ impl Simulator {
         self.check(job)?;
         let program = self.program(job.recording.is_some_and(|recording| recording.glitches))?;
         let operations = job.output_words.len();
-        let longest = job.output_words.iter().max().map_or(0, |&words| words as usize);
+        let longest = job
+            .output_words
+            .iter()
+            .max()
+            .map_or(0, |&words| words as usize);
         let output_bytes = longest * self.circuit.ports.output.data.len() / 8;
         let run = |word: usize| {
             let rows = word * LANES..operations.min((word + 1) * LANES);
-            path.run(Run { circuit: &self.circuit, program, state_in_reset: &self.state_in_reset, job, rows, output_bytes })
+            path.run(Run {
+                circuit: &self.circuit,
+                program,
+                state_in_reset: &self.state_in_reset,
+                job,
+                rows,
+                output_bytes,
+            })
         };
-        let words = (0..operations.div_ceil(LANES)).into_par_iter().map(run).collect();
+        let words = (0..operations.div_ceil(LANES))
+            .into_par_iter()
+            .map(run)
+            .collect();
         Ok(joined(words, job, output_bytes))
     }
 
@@ -65,8 +84,17 @@ impl Simulator {
         if !glitches {
             return Ok(&self.zero_delay);
         }
-        let compile = || Program::compile(&Schedule::unit_delay(&self.circuit).ok()?, &self.circuit.weights).ok();
-        self.unit_delay.get_or_init(compile).as_ref().ok_or(Error::TooLarge(MAX_UPDATES))
+        let compile = || {
+            Program::compile(
+                &Schedule::unit_delay(&self.circuit).ok()?,
+                &self.circuit.weights,
+            )
+            .ok()
+        };
+        self.unit_delay
+            .get_or_init(compile)
+            .as_ref()
+            .ok_or(Error::TooLarge(MAX_UPDATES))
     }
 
     fn check(&self, job: &Job) -> Result<(), Error> {
@@ -75,16 +103,40 @@ impl Simulator {
         let fits = |stream: Stream, channel: &Channel| {
             stream.words.len() == operations
                 && stream.bytes.len() == operations * stream.row_bytes
-                && stream.words.iter().all(|&words| words as usize * channel.data.len() <= 8 * stream.row_bytes)
+                && stream
+                    .words
+                    .iter()
+                    .all(|&words| words as usize * channel.data.len() <= 8 * stream.row_bytes)
         };
-        let seeds = [job.mask_seeds, job.stall_seeds, job.recording.map(|recording| recording.seeds)];
+        let seeds = [
+            job.mask_seeds,
+            job.stall_seeds,
+            job.recording.map(|recording| recording.seeds),
+        ];
         let ports = &self.circuit.ports;
-        require(fits(job.pdi, &ports.pdi) && fits(job.sdi, &ports.sdi), "a stream has the wrong size")?;
-        require(job.output_words.iter().all(|&words| words > 0), "every operation must answer")?;
-        require(seeds.iter().flatten().all(|seeds| seeds.len() == operations * SEED_BYTES), "seeds have the wrong size")?;
-        require(job.probes.iter().all(|&net| (net as usize) < self.nets()), "a probe is on an unknown net")?;
         require(
-            job.recording.is_none_or(|recording| recording.attributed_cycles.is_empty() || recording.labels.len() == operations),
+            fits(job.pdi, &ports.pdi) && fits(job.sdi, &ports.sdi),
+            "a stream has the wrong size",
+        )?;
+        require(
+            job.output_words.iter().all(|&words| words > 0),
+            "every operation must answer",
+        )?;
+        require(
+            seeds
+                .iter()
+                .flatten()
+                .all(|seeds| seeds.len() == operations * SEED_BYTES),
+            "seeds have the wrong size",
+        )?;
+        require(
+            job.probes.iter().all(|&net| (net as usize) < self.nets()),
+            "a probe is on an unknown net",
+        )?;
+        require(
+            job.recording.is_none_or(|recording| {
+                recording.attributed_cycles.is_empty() || recording.labels.len() == operations
+            }),
             "attribution needs a label for each operation",
         )
     }
@@ -104,11 +156,22 @@ fn joined(words: Vec<Finished>, job: &Job, output_bytes: usize) -> Results {
     };
     for word in words {
         let rows = results.progress.len()..results.progress.len() + word.progress.len();
-        for (all, own) in results.samples.chunks_exact_mut(operations).zip(&word.samples) {
+        for (all, own) in results
+            .samples
+            .chunks_exact_mut(operations)
+            .zip(&word.samples)
+        {
             all[rows.clone()].copy_from_slice(&own[..rows.len()]);
         }
-        for (all, own) in results.probed.chunks_exact_mut(operations).zip(&word.probed) {
-            all[rows.clone()].iter_mut().enumerate().for_each(|(lane, bit)| *bit = own.lane(lane));
+        for (all, own) in results
+            .probed
+            .chunks_exact_mut(operations)
+            .zip(&word.probed)
+        {
+            all[rows.clone()]
+                .iter_mut()
+                .enumerate()
+                .for_each(|(lane, bit)| *bit = own.lane(lane));
         }
         results.output.extend(word.output);
         results.progress.extend(word.progress);

@@ -44,7 +44,9 @@ impl Word {
     #[inline(always)]
     pub fn count(self) -> u64 {
         let pair = |k: usize| u64::from(self.0[2 * k]) | u64::from(self.0[2 * k + 1]) << 32;
-        (0..ELEMENTS / 2).map(|k| u64::from(pair(k).count_ones())).sum()
+        (0..ELEMENTS / 2)
+            .map(|k| u64::from(pair(k).count_ones()))
+            .sum()
     }
 
     /// `high` in this word's lanes and `low` in the others.

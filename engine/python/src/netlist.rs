@@ -2,7 +2,9 @@
 
 use leakbench_netlist as netlist;
 use netlist::{Channel, Circuit, CpuPath, FlipFlop, Gate, Job, Net, Op, Ports, Recording, Stream};
-use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -34,18 +36,34 @@ impl Simulator {
             initial: initial != 0,
         };
         let gate = |[op, a, b, c]: [u32; 4]| {
-            let op = *Op::GATES.get(op as usize).ok_or_else(|| PyValueError::new_err("unknown gate"))?;
-            Ok(Gate { op, inputs: [a, b, c] })
+            let op = *Op::GATES
+                .get(op as usize)
+                .ok_or_else(|| PyValueError::new_err("unknown gate"))?;
+            Ok(Gate {
+                op,
+                inputs: [a, b, c],
+            })
         };
-        let [pdi, sdi, rdi, output] = channels.map(|(data, valid, ready)| Channel { data, valid, ready });
+        let [pdi, sdi, rdi, output] =
+            channels.map(|(data, valid, ready)| Channel { data, valid, ready });
         let circuit = Circuit {
             inputs,
             flip_flops: flip_flops.into_iter().map(flip_flop).collect(),
             gates: gates.into_iter().map(gate).collect::<PyResult<_>>()?,
             weights,
-            ports: Ports { reset: reset.0, reset_level: reset.1, pdi, sdi, rdi, output, last },
+            ports: Ports {
+                reset: reset.0,
+                reset_level: reset.1,
+                pdi,
+                sdi,
+                rdi,
+                output,
+                last,
+            },
         };
-        netlist::Simulator::new(circuit).map(Self).map_err(python_error)
+        netlist::Simulator::new(circuit)
+            .map(Self)
+            .map_err(python_error)
     }
 
     #[allow(clippy::too_many_arguments)] // they are keywords in Python
@@ -73,7 +91,14 @@ impl Simulator {
         probes: Vec<Net>,
         cpu_path: Option<&str>,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let recording = |seeds| Recording { glitches, noise, scale, seeds, attributed_cycles: &attributed_cycles, labels: &labels };
+        let recording = |seeds| Recording {
+            glitches,
+            noise,
+            scale,
+            seeds,
+            attributed_cycles: &attributed_cycles,
+            labels: &labels,
+        };
         let job = Job {
             pdi: stream(&pdi)?,
             sdi: stream(&sdi)?,
@@ -82,23 +107,62 @@ impl Simulator {
             mask_seeds: mask_seeds.as_ref().map(row_major).transpose()?,
             stall_seeds: stall_seeds.as_ref().map(row_major).transpose()?,
             patience,
-            recording: noise_seeds.as_ref().map(row_major).transpose()?.map(recording),
+            recording: noise_seeds
+                .as_ref()
+                .map(row_major)
+                .transpose()?
+                .map(recording),
             probes: &probes,
         };
-        let path = CpuPath::available().into_iter().find(|path| cpu_path.is_none_or(|name| name == path.name()));
-        let path = path.ok_or_else(|| PyValueError::new_err("this processor lacks that CPU path"))?;
+        let path = CpuPath::available()
+            .into_iter()
+            .find(|path| cpu_path.is_none_or(|name| name == path.name()));
+        let path =
+            path.ok_or_else(|| PyValueError::new_err("this processor lacks that CPU path"))?;
         let results = py.detach(|| self.0.run(&job, path)).map_err(python_error)?;
 
         let (operations, cycles) = (results.progress.len(), results.cycles);
         let recorded = job.recording.map_or(0, |_| cycles);
-        let progress = results.progress.iter().flat_map(|row| [row.cycles, row.pdi_words, row.sdi_words, row.output_words]);
-        let moments: Vec<u64> = results.moments.iter().flat_map(|nets| nets.as_flattened().as_flattened()).copied().collect();
+        let progress = results
+            .progress
+            .iter()
+            .flat_map(|row| [row.cycles, row.pdi_words, row.sdi_words, row.output_words]);
+        let moments: Vec<u64> = results
+            .moments
+            .iter()
+            .flat_map(|nets| nets.as_flattened().as_flattened())
+            .copied()
+            .collect();
         let moments_shape = [results.moments.len(), self.0.nets(), 2, netlist::MOMENTS];
         let arrays = PyDict::new(py);
-        arrays.set_item("output", results.output.into_pyarray(py).reshape([operations, results.output_bytes])?)?;
-        arrays.set_item("progress", progress.collect::<Vec<_>>().into_pyarray(py).reshape([operations, 4])?)?;
-        arrays.set_item("samples", results.samples.into_pyarray(py).reshape([recorded, operations])?)?;
-        arrays.set_item("probed", results.probed.into_pyarray(py).reshape([cycles, probes.len(), operations])?)?;
+        arrays.set_item(
+            "output",
+            results
+                .output
+                .into_pyarray(py)
+                .reshape([operations, results.output_bytes])?,
+        )?;
+        arrays.set_item(
+            "progress",
+            progress
+                .collect::<Vec<_>>()
+                .into_pyarray(py)
+                .reshape([operations, 4])?,
+        )?;
+        arrays.set_item(
+            "samples",
+            results
+                .samples
+                .into_pyarray(py)
+                .reshape([recorded, operations])?,
+        )?;
+        arrays.set_item(
+            "probed",
+            results
+                .probed
+                .into_pyarray(py)
+                .reshape([cycles, probes.len(), operations])?,
+        )?;
         arrays.set_item("moments", moments.into_pyarray(py).reshape(moments_shape)?)?;
         Ok(arrays)
     }
@@ -112,7 +176,11 @@ fn row_major<'a>(rows: &'a Rows<'_>) -> PyResult<&'a [u8]> {
 }
 
 fn stream<'a>((rows, words): &'a (Rows<'_>, Words<'_>)) -> PyResult<Stream<'a>> {
-    Ok(Stream { bytes: row_major(rows)?, row_bytes: rows.shape()[1], words: words.as_slice()? })
+    Ok(Stream {
+        bytes: row_major(rows)?,
+        row_bytes: rows.shape()[1],
+        words: words.as_slice()?,
+    })
 }
 
 fn python_error(error: netlist::Error) -> PyErr {
@@ -124,7 +192,10 @@ fn python_error(error: netlist::Error) -> PyErr {
 
 #[pyfunction]
 fn cpu_paths() -> Vec<String> {
-    CpuPath::available().into_iter().map(CpuPath::name).collect()
+    CpuPath::available()
+        .into_iter()
+        .map(CpuPath::name)
+        .collect()
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

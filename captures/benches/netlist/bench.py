@@ -1,0 +1,117 @@
+"""Traces from a core's gates: one sample a cycle, the toggles of every net weighted by its fan-out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.captures.bench import Bench, BenchInfo, InputTooLongError, Operations, Outcome
+from leakbench.captures.cores import CoreBuild, lwc_words
+from leakbench.captures.cores.core_build import random_operations
+from leakbench.captures.cores.options import BenchOptions, read_conditions
+from leakbench.captures.cores.simulation import Recording, Simulated
+from leakbench.captures.settings import DEFAULT_NOISE, Settings
+from leakbench.captures.traces import BATCH_MULTIPLE, UnequalLengthError, UnusableTracesError
+from leakbench.errors import LeakbenchError
+
+MAX_INPUT_BYTES = 1 << 17
+_FULL_SCALE = np.iinfo(np.int16).max
+_HEADROOM = 1.5  # over the highest count that random inputs give
+_NOISE_REACH = 7.0  # deviations
+
+
+class NetlistBench(Bench):
+    build: CoreBuild
+
+    def __init__(self, build: CoreBuild, settings: Settings) -> None:
+        if settings.model != "default" or settings.weight:
+            raise LeakbenchError(
+                "--model and --weight describe a processor. A core has one model, with or without --no-glitches."
+            )
+        BenchOptions(settings.bench_option).allow_only(("stalls", "patience"))
+        self.build, self.conditions = build, read_conditions(settings)
+        self.recording = Recording(
+            settings.glitches, DEFAULT_NOISE if settings.noise is None else settings.noise
+        )
+        self._scaled = False
+        warnings = list(build.board.caveats)
+        if build.masked and not settings.glitches:
+            warnings.append("Glitches were not counted, and they are how masked hardware most often leaks.")
+        self.info = BenchInfo(
+            "simulated",
+            sample_rate=settings.clock,
+            warnings=tuple(warnings),
+            settings={
+                "bench": "sim",
+                "noise": self.recording.noise,
+                "glitches": settings.glitches,
+                "masks": settings.masks,
+            },
+        )
+
+    def run(self, operations: Operations, *, record: bool = False) -> Outcome:
+        if not record:
+            return self.run_many([operations])[0]
+        simulated = self.simulate(operations)
+        output, accepted = lwc_words.decode(simulated.do, operations, self.build.cipher, self.build.interface)
+        return Outcome(output, accepted, simulated.cycles, simulated.samples)
+
+    def run_many(self, groups: Sequence[Operations]) -> list[Outcome]:
+        """Run operations of different lengths side by side, without traces."""
+        for group in groups:
+            _check_length(group)
+        return self.build.run_together(groups, self.conditions) if groups else []
+
+    def simulate(self, operations: Operations, **observed: Any) -> Simulated:
+        """Record the operations. `observed` are the engine's probes and attribution."""
+        _check_length(operations)
+        if self.conditions.stalls:
+            raise LeakbenchError("Random stalls misalign traces. Use the stalls option with `kat` only.")
+        if not self._scaled:
+            self._choose_scale(operations)
+        simulated = self._simulate(operations, self.recording, **observed)
+        shortest, longest = int(simulated.cycles.min()), int(simulated.cycles.max())
+        if shortest != longest:
+            raise UnequalLengthError(shortest, longest)
+        if simulated.samples.max() == _FULL_SCALE:
+            raise UnusableTracesError(
+                "These inputs toggle far more nets than random ones, so samples were clipped."
+            )
+        return simulated
+
+    def net_moments(
+        self, operations: Operations, labels: NDArray[np.uint8], cycles: Sequence[int]
+    ) -> NDArray[np.uint64]:
+        """Return sums of each net's toggles, as (cycles, nets, classes, moments)."""
+        return self.simulate(operations, attributed_cycles=list(cycles), labels=labels.tolist()).moments
+
+    def _simulate(self, operations: Operations, recording: Recording, **observed: Any) -> Simulated:
+        build, conditions = self.build, self.conditions
+        streams = lwc_words.encode(operations, build.cipher, build.interface, masks=conditions.masks)
+        return build.simulation.run(
+            [streams], operations.indices, operations.seed, conditions, recording, **observed
+        )
+
+    def _choose_scale(self, like: Operations) -> None:
+        """Find the finest scale that fits, from inputs of the same lengths that no campaign influences."""
+        indices = np.arange(BATCH_MULTIPLE, dtype=np.uint64)
+        pilot = random_operations(self.build.cipher, like.ad.shape[1], like.data.shape[1], indices)
+        pilot, coarse = (
+            replace(pilot, direction=like.direction),
+            Recording(self.recording.glitches, scale=256.0),
+        )
+        highest = (int(self._simulate(pilot, coarse).samples.max()) + 1) * coarse.scale
+        needed = (_HEADROOM * highest + _NOISE_REACH * self.recording.noise) / _FULL_SCALE
+        scale = 2.0 ** max(0, math.ceil(math.log2(needed)))
+        self.recording, self.info = replace(self.recording, scale=scale), replace(self.info, scale=scale)
+        self._scaled = True
+
+
+def _check_length(operations: Operations) -> None:
+    if (length := operations.ad.shape[1] + operations.data.shape[1]) > MAX_INPUT_BYTES:
+        raise InputTooLongError(
+            f"AD and message have {length:,} bytes, and a simulated core takes {MAX_INPUT_BYTES:,}. Shorten them."
+        )

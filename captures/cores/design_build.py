@@ -1,0 +1,224 @@
+"""Builds a user's design, and refuses the netlist unless it passes the design's vectors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from leakbench.captures.boards import find_board
+from leakbench.captures.ciphers import DIRECTIONS
+from leakbench.captures.cores import lwc_words
+from leakbench.captures.cores.core_build import CoreBuild, check_answers, check_build_settings, model_cases
+from leakbench.captures.cores.design import VHDL, Design, read_design
+from leakbench.captures.cores.design_sources import BARE_CORES, gather, in_shell
+from leakbench.captures.cores.design_vectors import Reference, as_row, encryption_of, references
+from leakbench.captures.cores.gates import synthesise_gates
+from leakbench.captures.cores.lwc_cases import VectorSet
+from leakbench.captures.cores.lwc_files import Answered
+from leakbench.captures.cores.lwc_interface import BUS_WIDTHS, Interface
+from leakbench.captures.cores.netlist import Netlist
+from leakbench.captures.cores.options import read_conditions
+from leakbench.captures.cores.simulation import Conditions, StalledError, check_ports
+from leakbench.captures.cores.sources import Sources, parse_defines
+from leakbench.captures.cores.yosys import find_yosys
+from leakbench.captures.settings import Settings
+from leakbench.errors import LeakbenchError, WrongOutputError
+
+DEFAULT_BOARD = "spartan6"
+_RECORDS_CHECKED = 2048
+_VHDL_HINT = (
+    " If it passes in a VHDL simulator, GHDL has converted it wrongly, as it can an assignment to a slice at a "
+    "variable offset; rewrite that with constant slices."
+)
+_MASKING_CAVEAT = (
+    "The masked design was simulated with its gates as written. A vendor tool may join shares unless every gadget "
+    "is marked keep_hierarchy."
+)
+
+
+class _OtherWidthError(LeakbenchError):
+    """The vectors are for another bus."""
+
+
+def build_design(path: Path, settings: Settings) -> CoreBuild:
+    """Synthesise a Verilog or VHDL file, a folder of them, or a design TOML."""
+    check_build_settings(settings)
+    if find_board(settings.board or DEFAULT_BOARD).architecture != "fpga":
+        raise LeakbenchError(
+            f"{path} is an RTL design, and {settings.board} is no FPGA. Use spartan6 or artix7."
+        )
+    design = read_design(path, settings.exclude_file)
+    sources = gather(design, parse_defines(settings.define))
+    if sources.top not in BARE_CORES:
+        _gates(design, sources, settings)  # faults of the RTL come before those of its vectors
+    failures: list[LeakbenchError] = []
+    for reference in references(design):
+        try:
+            return _checked(_build(path, design, sources, reference, settings), reference, settings)
+        except (WrongOutputError, StalledError, _OtherWidthError) as error:
+            failures.append(error)
+    failure = min(failures, key=lambda error: isinstance(error, _OtherWidthError))
+    converted = any(file.suffix.lower() in VHDL for file in design.files) and not isinstance(
+        failure, _OtherWidthError
+    )
+    raise type(failure)(f"{failure}{_VHDL_HINT * converted}")
+
+
+def _gates(design: Design, sources: Sources, settings: Settings) -> tuple[Netlist, Path]:
+    declared = max(settings.shares or 1, *(count or 1 for count in design.shares))
+    masked = declared > 1 or sources.top.upper().endswith("_SCA")
+    netlist, path = synthesise_gates(sources, masked=masked, clock=design.clock)
+    check_ports(netlist)
+    return netlist, path
+
+
+def _build(
+    path: Path, design: Design, sources: Sources, reference: Reference, settings: Settings
+) -> CoreBuild:
+    vectors = reference.vector_set
+    if sources.top in BARE_CORES:
+        bus_bits, hash_bytes = (vectors.bus_bits, vectors.hash_bytes) if vectors else (None, 0)
+        sources = in_shell(sources, bus_bits, reference.cipher.tag_bytes, hash_bytes)
+    netlist, netlist_path = _gates(design, sources, settings)
+    interface = _interface(design, sources, netlist, reference, settings)
+    shares = max(interface.pdi_shares, interface.sdi_shares)
+    if shares > 1:
+        netlist, netlist_path = _gates(design, sources, settings.but(shares=shares))
+    return CoreBuild(
+        target=str(path),
+        cipher=reference.cipher,
+        board=find_board(settings.board or DEFAULT_BOARD),
+        path=netlist_path,
+        sha256=netlist.sha256(),
+        tool=find_yosys()[1],
+        flags=tuple(f"-D{define}" for define in settings.define),
+        directions=DIRECTIONS,
+        shares=shares if shares > 1 else None,
+        vectors=reference.path,
+        warnings=(*netlist.warnings, *([_MASKING_CAVEAT] if shares > 1 else [])),
+        interface=interface,
+        sources=sources,
+        netlist=netlist,
+    )
+
+
+def _interface(
+    design: Design, sources: Sources, netlist: Netlist, reference: Reference, settings: Settings
+) -> Interface:
+    pdi_bits, sdi_bits = len(netlist.ports["pdi_data"]), len(netlist.ports["sdi_data"])
+    vectors, declared = (
+        reference.vector_set,
+        settings.shares or design.shares[0] or sources.macro("LWC_SHARES"),
+    )
+    if not (vectors or declared) and ("rdi_data" in netlist.ports or pdi_bits not in BUS_WIDTHS):
+        raise LeakbenchError(
+            f"Cannot tell how many shares the {pdi_bits} bits of pdi_data carry. Give --shares."
+        )
+    bus_bits = vectors.bus_bits if vectors else pdi_bits // int(declared or 1)
+    if (
+        not bus_bits
+        or pdi_bits % bus_bits
+        or sdi_bits % bus_bits
+        or (declared and pdi_bits != int(declared) * bus_bits)
+    ):
+        raise _OtherWidthError(
+            f"pdi_data and sdi_data have {pdi_bits} and {sdi_bits} bits, which does not fit {reference.name}, with "
+            f"words of {bus_bits} bits. Use vectors for this bus, and check the share count."
+        )
+    if pdi_bits != bus_bits and pdi_bits in BUS_WIDTHS and not declared and "rdi_data" not in netlist.ports:
+        raise _OtherWidthError(
+            f"pdi_data has {pdi_bits} bits, but {reference.name} have words of {bus_bits}. Use vectors for this bus, "
+            "or give --shares if it carries shares."
+        )
+    return Interface(
+        bus_bits,
+        pdi_bits // bus_bits,
+        sdi_bits // bus_bits,
+        len(netlist.ports.get("rdi_data", ())),
+        clock=design.clock,
+        order=vectors.order if vectors else Interface().order,
+    )
+
+
+def _checked(build: CoreBuild, reference: Reference, settings: Settings) -> CoreBuild:
+    """Return the build with the reset level and directions that work. The API allows either level."""
+    conditions = Conditions(patience=read_conditions(settings).patience)
+    try:
+        _check_vectors(build, reference, conditions)
+    except (StalledError, WrongOutputError) as error:
+        build = replace(build, interface=replace(build.interface, active_low_reset=True))
+        if not _passes(build, reference, conditions):
+            raise error from None
+    if not _decrypts(build, reference, conditions):
+        warning = "The core rejects or ignores every decryption, so it is taken to encrypt only."
+        build = replace(build, directions=("encrypt",), warnings=(*build.warnings, warning))
+    if not _passes(build, reference, replace(conditions, stalls=True)):
+        warning = "The core fails its vectors when the bench stalls a port, which the LWC API allows."
+        build = replace(build, warnings=(*build.warnings, warning))
+    return build
+
+
+def _passes(build: CoreBuild, reference: Reference, conditions: Conditions) -> bool:
+    try:
+        _check_vectors(build, reference, conditions)
+    except (StalledError, WrongOutputError):
+        return False
+    return True
+
+
+def _check_vectors(build: CoreBuild, reference: Reference, conditions: Conditions) -> None:
+    if reference.vector_set:
+        _check_files(build, reference, reference.vector_set, conditions)
+    check_answers(build, list(_cases(build, reference, "encrypt")), conditions, reference.name)
+
+
+def _decrypts(build: CoreBuild, reference: Reference, conditions: Conditions) -> bool:
+    cases = list(_cases(build, reference, "decrypt"))
+    if not (reference.vector_set and reference.vector_set.decrypts):
+        try:
+            outcomes = build.run_together([case.operations for case in cases], conditions)
+        except StalledError:
+            return False
+        if not any(outcome.accepted.any() for outcome in outcomes):
+            return False
+    check_answers(build, cases, conditions, reference.name)
+    return True
+
+
+def _cases(build: CoreBuild, reference: Reference, direction: str) -> Iterator[Answered]:
+    if not reference.records:
+        yield from (
+            case for case in model_cases(build) if case.success and case.operations.direction == direction
+        )
+    for record in reference.records[:: 1 + len(reference.records) // _RECORDS_CHECKED]:
+        encryption, ciphertext = encryption_of(record), as_row(record.ciphertext)
+        decryption = replace(encryption, direction="decrypt", data=ciphertext)
+        yield (
+            Answered(encryption, ciphertext)
+            if direction == "encrypt"
+            else Answered(decryption, encryption.data)
+        )
+
+
+def _check_files(build: CoreBuild, reference: Reference, vectors: VectorSet, conditions: Conditions) -> None:
+    """Run the files from end to end without a reset, and compare every bit, as GMU's testbench does."""
+    interface, operation = build.interface, encryption_of(vectors.records[0])
+    expected, compared = as_row(vectors.do.content()), as_row(vectors.do.compared_bits())
+    streams = lwc_words.Streams(
+        lwc_words.joined(lwc_words.share(vectors.pdi, interface, "pdi", operation), 1),
+        lwc_words.joined(lwc_words.share(vectors.sdi, interface, "sdi", operation), 1),
+        expected.size // interface.word_bytes,
+    )
+    do = build.simulation.run([streams], operation.indices, 0, conditions, stop_at_last=False).do
+    seen = lwc_words.unshare(do, interface.pdi_shares, interface)
+    if (differing := np.flatnonzero((seen ^ expected[:, : seen.size]) & compared[:, : seen.size])).size:
+        word = int(differing[0]) // interface.word_bytes
+        got, wanted = (
+            row[0, word * interface.word_bytes :][: interface.word_bytes].tobytes()
+            for row in (seen, expected)
+        )
+        raise WrongOutputError(
+            f"The netlist of {build.target} fails {reference.name}: word {word + 1} of the output is "
+            f"{got.hex().upper()}, not {wanted.hex().upper()}. It is not used. Mend the design."
+        )

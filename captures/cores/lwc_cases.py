@@ -1,0 +1,152 @@
+"""Finds the operations in a set of pdi, sdi and do files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from leakbench.captures.cores.lwc_files import VectorFile
+from leakbench.captures.cores.lwc_interface import BUS_WIDTHS, Interface
+from leakbench.captures.cores.lwc_words import HEADER_BYTES, LAST, Code, Part, Segment, unshare
+from leakbench.captures.vectors import Record
+from leakbench.errors import LeakbenchError
+
+_HASH_VALUE = 0x9
+_NAMES = {
+    Segment.NONCE: "nonce",
+    Segment.AD: "ad",
+    Segment.PLAINTEXT: "data",
+    Segment.CIPHERTEXT: "data",
+    Segment.TAG: "tag",
+}
+
+
+@dataclass(frozen=True)
+class VectorSet:
+    """The three files of a testbench run. The inputs are unshared, whichever way they came."""
+
+    folder: Path
+    bus_bits: int
+    pdi: list[Part]
+    sdi: list[Part]
+    do: VectorFile
+    records: list[Record]  # the encryptions and the decryptions that succeed
+    decrypts: bool
+    order: tuple[str, ...]
+    hash_bytes: int
+    block_bytes: int | None
+
+
+def read_vector_set(pdi_path: Path, sdi_path: Path, do_path: Path) -> VectorSet:
+    """Read the files. The status word, which is never shared, tells the bus width."""
+    pdi_file, sdi_file, do_file = map(VectorFile.read, (pdi_path, sdi_path, do_path))
+    bus_bits = _first_word_bits(do_file, "STT", do_path)
+    if bus_bits not in BUS_WIDTHS:
+        raise LeakbenchError(
+            f"{do_path} has status words of {bus_bits} bits, not 8, 16 or 32. Give the unshared file."
+        )
+    pdi, sdi = _parts(pdi_file, pdi_path, bus_bits), _parts(sdi_file, sdi_path, bus_bits)
+    inputs, keys = _Reader(_bytes(pdi), bus_bits, pdi_path), _Reader(_bytes(sdi), bus_bits, sdi_path)
+    outputs = _Reader(do_file.content(), bus_bits, do_path)
+    records: list[Record] = []
+    key, order, decrypts, hash_bytes = b"", Interface().order, False, 0
+    while not inputs.at_end():
+        code = inputs.word()
+        if code == Code.ACTIVATE_KEY:
+            keys.word()
+            key = keys.segments().get(Segment.KEY, b"")
+            continue
+        given, (answer, status) = inputs.segments(), outputs.answer()
+        if code == Code.HASH:
+            hash_bytes = len(answer.get(_HASH_VALUE, b""))
+            continue
+        if code not in (Code.ENCRYPT, Code.DECRYPT) or given.keys() - _NAMES.keys():
+            raise LeakbenchError(
+                f"{pdi_path} has instruction {code:X} with segment types {', '.join(f'{kind:X}' for kind in given)}. "
+                "leakbench drives cores that take nonce, AD, message and tag as segments of their own."
+            )
+        named = tuple(_NAMES[Segment(kind)] for kind in given)
+        order = named if code == Code.DECRYPT else order if decrypts else (*named, "tag")
+        decrypts |= code == Code.DECRYPT
+        if status == Code.SUCCESS:
+            records.append(_record(len(records) + 1, key, given | answer))
+    if not records:
+        raise LeakbenchError(
+            f"{pdi_path} has no encryption, so it cannot vouch for a cipher. Generate AEAD vectors."
+        )
+    block_bits = pdi_file.setting("block_size") or ""
+    block_bytes = int(block_bits) // 8 if block_bits.isdecimal() else None
+    return VectorSet(
+        pdi_path.parent, bus_bits, pdi, sdi, do_file, records, decrypts, order, hash_bytes, block_bytes
+    )
+
+
+def _record(count: int, key: bytes, segments: dict[int, bytes]) -> Record:
+    kinds = (Segment.NONCE, Segment.AD, Segment.PLAINTEXT, Segment.CIPHERTEXT, Segment.TAG)
+    nonce, ad, message, ciphertext, tag = (segments.get(kind, b"") for kind in kinds)
+    return Record(count, key, nonce, ad, message, ciphertext + tag)
+
+
+def _first_word_bits(file: VectorFile, kind: str, path: Path) -> int:
+    if not (line := next((line for line in file.lines if line.kind == kind), None)):
+        raise LeakbenchError(f"{path} has no {kind} line. Are the pdi, sdi and do files mixed up?")
+    return 4 * len(line.text)
+
+
+def _parts(file: VectorFile, path: Path, bus_bits: int) -> list[Part]:
+    shares = max(1, _first_word_bits(file, "INS", path) // bus_bits)
+    parts = []
+    for line in (line for line in file.lines if line.kind):
+        if 4 * len(line.text) % (shares * bus_bits):
+            raise LeakbenchError(
+                f"{path}: '{str(line)[:60]}' is not whole words of {shares * bus_bits} bits. Mend it."
+            )
+        words = np.frombuffer(VectorFile((line,)).content(), dtype=np.uint8)[np.newaxis]
+        parts.append(
+            Part("DAT" if line.kind == "DAT" else "HDR", unshare(words, shares, Interface(bus_bits)))
+        )
+    return parts
+
+
+def _bytes(parts: list[Part]) -> bytes:
+    return b"".join(part.content.tobytes() for part in parts)
+
+
+class _Reader:
+    def __init__(self, content: bytes, bus_bits: int, path: Path) -> None:
+        self._content, self._word_bytes, self._path, self._position = content, bus_bits // 8, path, 0
+
+    def at_end(self) -> bool:
+        return self._position == len(self._content)
+
+    def word(self) -> int:
+        return self._take(1)[0] >> 4
+
+    def segments(self) -> dict[int, bytes]:
+        """Read an instruction's segments, joined by type."""
+        joined: dict[int, bytes] = {}
+        for kind, data in self._each_segment():
+            joined[kind] = joined.get(kind, b"") + data
+        return joined
+
+    def answer(self) -> tuple[dict[int, bytes], int]:
+        """Read output segments and their status. A failure may come without segments."""
+        bare = self._content[self._position : self._position + 1] >= bytes([Code.SUCCESS << 4])
+        return {} if bare else self.segments(), self.word()
+
+    def _each_segment(self) -> Iterator[tuple[int, bytes]]:
+        while True:
+            header = self._take(HEADER_BYTES)
+            yield header[0] >> 4, self._take(int.from_bytes(header[2:], "big"))
+            if header[0] & LAST:
+                return
+
+    def _take(self, length: int) -> bytes:
+        start = self._position
+        self._position += length + -length % self._word_bytes
+        if self._position > len(self._content):
+            raise LeakbenchError(
+                f"{self._path} ends too early. Use pdi, sdi and do files that were generated together."
+            )
+        return self._content[start : start + length]

@@ -1,0 +1,157 @@
+"""Runs words through a netlist in the engine, and says which handshake stalled if no answer comes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench._engine import netlist as engine
+from leakbench.captures.ciphers import Bytes
+from leakbench.captures.cores.lwc_interface import Interface
+from leakbench.captures.cores.lwc_words import Streams
+from leakbench.captures.cores.netlist import Netlist
+from leakbench.captures.randomness import random_rows
+from leakbench.errors import LeakbenchError
+
+DEFAULT_PATIENCE = 50_000
+
+_SEED_BYTES = 16
+_INPUTS = ("rst", "pdi_data", "pdi_valid", "sdi_data", "sdi_valid", "do_ready")
+_OUTPUTS = ("pdi_ready", "sdi_ready", "do_data", "do_valid")
+
+
+class StalledError(LeakbenchError):
+    """A core stopped taking or giving words."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A sample is (toggles weighted by fan-out + noise) / scale."""
+
+    glitches: bool = True
+    noise: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How the bench behaves. What is random depends on the seed and each operation's index."""
+
+    masks: bool = True
+    stalls: bool = False
+    patience: int = DEFAULT_PATIENCE
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """One row per operation."""
+
+    do: Bytes
+    do_words: NDArray[np.uint32]
+    cycles: NDArray[np.int64]
+    samples: NDArray[np.int16]
+    probed: NDArray[np.bool_]  # (operations, cycles, probes)
+    moments: NDArray[np.uint64]  # see the engine's stub
+
+
+class Simulation:
+    """Every operation starts from reset, as on a FOBOS bench."""
+
+    def __init__(self, netlist: Netlist, interface: Interface) -> None:
+        check_ports(netlist)
+        self._interface, ports = interface, netlist.ports
+        # A core without `rdi` is given the unused clock net to drive instead.
+        valid = ports.get("rdi_valid") or ports[interface.clock]
+        channels = [
+            *(
+                (ports[f"{name}_data"], ports[f"{name}_valid"][0], ports[f"{name}_ready"][0])
+                for name in ("pdi", "sdi")
+            ),
+            (ports.get("rdi_data", []), valid[0], ports.get("rdi_ready", [1])[0]),
+            (ports["do_data"], ports["do_valid"][0], ports["do_ready"][0]),
+        ]
+        weights = netlist.weights()
+        weights[ports[interface.clock]] = 0
+        reset, last = (ports["rst"][0], not interface.active_low_reset), ports.get("do_last", [0])[0]
+        try:
+            self._engine = engine.Simulator(
+                netlist.inputs, netlist.flip_flops, netlist.gates, weights.tolist(), reset, channels, last
+            )
+        except ValueError as error:
+            raise LeakbenchError(f"The top level's ports are not those of the LWC API: {error}.") from None
+
+    def run(
+        self,
+        streams: Sequence[Streams],
+        indices: NDArray[np.uint64],
+        seed: int,
+        conditions: Conditions,
+        recording: Recording | None = None,
+        *,
+        stop_at_last: bool = True,
+        **observed: Any,
+    ) -> Simulated:
+        """Run the rows of all the streams side by side. `observed` are the engine's probes and attribution."""
+        interface = self._interface
+        pdi = _stacked([part.pdi for part in streams], interface.word_bytes * interface.pdi_shares)
+        sdi = _stacked([part.sdi for part in streams], interface.word_bytes * interface.sdi_shares)
+        do_words = np.repeat([part.do_words for part in streams], [len(part.pdi) for part in streams])
+
+        def seeds(name: str, wanted: object) -> Bytes | None:
+            return random_rows(seed, f"core {name}", indices, _SEED_BYTES) if wanted else None
+
+        try:
+            arrays = self._engine.run(
+                pdi,
+                sdi,
+                do_words.astype(np.uint32),
+                stop_at_last=stop_at_last,
+                patience=conditions.patience,
+                mask_seeds=seeds("masks", conditions.masks and interface.rdi_bits),
+                stall_seeds=seeds("stalls", conditions.stalls),
+                noise_seeds=seeds("noise", recording),
+                **(vars(recording) if recording else {}),
+                **observed,
+            )
+        except OverflowError as error:
+            raise LeakbenchError(
+                f"The core is too deep to count its glitches: {error}. Use --no-glitches."
+            ) from None
+        progress = arrays["progress"]
+        if not progress[:, 0].all():
+            row = int(progress[:, 0].argmin())
+            raise _stalled(progress[row, 1:], (pdi[1][row], sdi[1][row], do_words[row]), conditions.patience)
+        cycles, probed = progress[:, 0].astype(np.int64), arrays["probed"].transpose(2, 0, 1)
+        return Simulated(
+            arrays["output"], progress[:, 3], cycles, arrays["samples"].T, probed, arrays["moments"]
+        )
+
+
+def check_ports(netlist: Netlist) -> None:
+    """Refuse a top level that lacks the API's ports."""
+    if missing := [name for name in (*_INPUTS, *_OUTPUTS) if name not in netlist.ports]:
+        raise LeakbenchError(
+            f"The top level lacks the LWC API's ports {', '.join(missing)}. Give a design whose top is LWC or "
+            "LWC_SCA, or a CryptoCore on its own."
+        )
+
+
+def _stacked(parts: Sequence[Bytes], word_bytes: int) -> tuple[Bytes, NDArray[np.uint32]]:
+    widths = [part.shape[1] for part in parts]
+    words = (np.repeat(widths, [len(part) for part in parts]) // word_bytes).astype(np.uint32)
+    if len(parts) == 1:
+        return np.ascontiguousarray(parts[0]), words
+    return np.concatenate([np.pad(part, ((0, 0), (0, max(widths) - part.shape[1]))) for part in parts]), words
+
+
+def _stalled(moved: NDArray[np.uint32], due: tuple[Any, ...], patience: int) -> StalledError:
+    waiting = [
+        f"{port}_ready" for port, done, total in zip(("pdi", "sdi"), moved, due, strict=False) if done < total
+    ]
+    return StalledError(
+        f"The core never answers: {' and '.join([*waiting, 'do_valid'])} stayed low for {patience:,} cycles. It had "
+        f"taken {moved[0]} of {due[0]} words on pdi and {moved[1]} of {due[1]} on sdi, and given {moved[2]} of "
+        f"{due[2]} on do. Check its reset and handshakes; if it is only slow, raise --bench-option patience=CYCLES."
+    )
