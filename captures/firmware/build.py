@@ -1,0 +1,191 @@
+"""Builds a recipe, with the harness and the board's start-up code, into one ELF file."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from leakbench.captures.build import Build
+from leakbench.captures.catalogue import Recipe
+from leakbench.captures.ciphers import Direction, load_target_function
+from leakbench.captures.firmware import cache, harness
+from leakbench.captures.firmware.api_header import SHARE_COUNTS, read_api
+from leakbench.captures.firmware.elf import Elf
+from leakbench.captures.firmware.fit import TooLargeError, check_fit
+from leakbench.captures.firmware.link import Footprint, image_hash, link, reachable_footprint
+from leakbench.captures.firmware.objects import SOURCE_SUFFIXES, Unit, compile_units
+from leakbench.captures.firmware.toolchain import Toolchain, find_toolchain
+from leakbench.captures.settings import Settings
+from leakbench.errors import LeakbenchError
+
+_SECTION_FLAGS = ("-g", "-ffunction-sections", "-fdata-sections")
+_MAX_SHARES = 64
+_MAX_ROUND = 2**31
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirmwareBuild(Build):
+    """An image that holds the harness. `path` is the ELF file that is simulated, flashed or started."""
+
+    objects: tuple[Path, ...]  # of the target alone
+    rounds: range | None = None  # inside the trigger, if not the whole operation
+
+    @property
+    def elf(self) -> Elf:
+        return _read_elf(self.path)
+
+    @property
+    def identity(self) -> bytes:
+        """What the running firmware answers when it is asked who it is."""
+        return bytes.fromhex(self.sha256)[: harness.IDENTITY_BYTES]
+
+    def entry_point(self, direction: Direction) -> str:
+        """Return the name of the function that is traced."""
+        return f"crypto_aead_{direction}" + ("" if self.shares is None else "_shared")
+
+    def footprint(self, direction: Direction) -> Footprint:
+        """Measure what one direction reaches, without the harness, the C library and the sharing functions."""
+        return reachable_footprint(self.objects, self.entry_point(direction))
+
+    def binary_file(self) -> Path:
+        """Return the image as raw bytes, in whole words, from the start of flash."""
+        image = self.elf.stored_image()[1]
+        return cache.made_once(
+            self.path.with_suffix(".bin"), lambda new: new.write_bytes(image + bytes(-len(image) % 4))
+        )
+
+    def hex_file(self) -> Path:
+        """Return the image as Intel HEX."""
+        from intelhex import IntelHex
+
+        records = IntelHex()
+        records.frombytes(self.binary_file().read_bytes(), self.board.details["flash_start"])
+        return cache.made_once(self.path.with_suffix(".hex"), lambda new: records.write_hex_file(str(new)))
+
+
+def build_firmware(recipe: Recipe, settings: Settings) -> FirmwareBuild:
+    """Build both directions if they fit the board, and else only `settings.direction`."""
+    if settings.shares is not None and recipe.shares is None:
+        raise LeakbenchError(
+            f"{recipe.target} is not masked, so it takes no --shares. Choose a masked strategy."
+        )
+    try:
+        return _build(recipe, settings)
+    except TooLargeError:
+        if len(recipe.directions) == 1:
+            raise
+    return _build(replace(recipe, directions=(settings.direction,)), settings)
+
+
+def target_unit(toolchain: Toolchain, recipe: Recipe, settings: Settings) -> Unit:
+    """Return the flags and include path of the target's files, as a unit without a source."""
+    defines: dict[str, object] = {**recipe.defines, **_direction_defines(recipe)}
+    if recipe.shares is not None:
+        defines["LEAKBENCH_SHARES"] = settings.shares or recipe.shares
+    if settings.round_range:
+        defines["LEAKBENCH_ROUND_HOOKS"] = 1
+    defines |= user_defines(settings)
+    flags = (*toolchain.optimisation(settings.opt), *_SECTION_FLAGS, *recipe.flags)
+    flags += (*(f"-D{name}={value}" for name, value in defines.items()), *settings.cflag)
+    return Unit(
+        Path(), flags, (*(path.resolve() for path in recipe.includes), *harness.include_path(toolchain))
+    )
+
+
+def user_defines(settings: Settings) -> dict[str, str]:
+    """Return the macros that the user gave."""
+    defines = {}
+    for text in settings.define:
+        name, equals, value = text.partition("=")
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name.strip()):
+            raise LeakbenchError(
+                f"define is '{text}'. Write NAME or NAME=VALUE, where NAME is a C identifier."
+            )
+        defines[name.strip()] = value if equals else "1"
+    return defines
+
+
+def _build(recipe: Recipe, settings: Settings) -> FirmwareBuild:
+    toolchain = find_toolchain(recipe.board, settings.compiler)
+    like = target_unit(toolchain, recipe, settings)
+    sources = [path.resolve() for path in recipe.sources]
+    for generator in recipe.generators:
+        files = load_target_function(generator)(recipe.cipher.name)
+        folder = cache.text_files(dict(files))
+        like = replace(like, includes=(*like.includes, folder))
+        sources += [folder / name for name in files if name.endswith(SOURCE_SUFFIXES)]
+    share_counts = {} if recipe.shares is None else _share_counts(toolchain, like)
+
+    units = [replace(like, source=source) for source in dict.fromkeys(sources)]
+    support = harness.harness_units(
+        toolchain, _harness_flags(settings), _harness_defines(recipe, settings, share_counts)
+    )
+    objects = compile_units(toolchain, units + support)
+    path = link(toolchain, objects, [flag for flag in like.flags if flag.startswith(("-l", "-L", "-Wl,"))])
+    elf = _read_elf(path)
+    check_fit(elf, recipe, settings)
+    if settings.round_range and "harness_rounds_ahead" not in elf.symbols:
+        raise LeakbenchError(
+            f"{recipe.target} does not mark its rounds, so --rounds cannot place the trigger. Leave the option out, "
+            'or include "leakbench_rounds.h" and call LEAKBENCH_ROUNDS_AHEAD(1) before each round.'
+        )
+    shares = share_counts.get("NUM_SHARES_KEY")
+    return FirmwareBuild(
+        target=recipe.target,
+        cipher=recipe.cipher,
+        board=recipe.board,
+        path=path,
+        sha256=image_hash(elf),
+        tool=toolchain.version,
+        flags=(*toolchain.machine_flags, *like.flags),
+        directions=recipe.directions,
+        shares=shares,
+        warnings=("The key has one share, so it is not masked. Choose more with --shares.",)
+        if shares == 1
+        else (),
+        objects=tuple(objects[: len(units)]),
+        rounds=settings.round_range,
+    )
+
+
+def _share_counts(toolchain: Toolchain, like: Unit) -> dict[str, int]:
+    counts = read_api(toolchain, like, SHARE_COUNTS)
+    for name in SHARE_COUNTS:
+        if not 1 <= counts.get(name, 0) <= _MAX_SHARES:
+            raise LeakbenchError(
+                f"The masked interface needs {name} in api.h, as a number from 1 to {_MAX_SHARES}."
+            )
+    return counts
+
+
+def _direction_defines(recipe: Recipe) -> dict[str, int]:
+    return {
+        f"LEAKBENCH_NO_{name.upper()}": 1 for name in ("encrypt", "decrypt") if name not in recipe.directions
+    }
+
+
+def _harness_flags(settings: Settings) -> tuple[str, ...]:
+    """Of the user's flags, the harness takes only warnings and its own macros."""
+    warnings = (flag for flag in settings.cflag if flag.startswith("-W") and "," not in flag)
+    baud = user_defines(settings).get("LEAKBENCH_BAUD_DIVISOR")
+    return (*_SECTION_FLAGS, *warnings, *([f"-DLEAKBENCH_BAUD_DIVISOR={baud}"] if baud else []))
+
+
+def _harness_defines(recipe: Recipe, settings: Settings, share_counts: dict[str, int]) -> dict[str, int]:
+    defines = {
+        "HARNESS_KEY_BYTES": recipe.cipher.key_bytes,
+        "HARNESS_NONCE_BYTES": recipe.cipher.nonce_bytes,
+        "HARNESS_TAG_BYTES": recipe.cipher.tag_bytes,
+        **{name.replace("NUM", "HARNESS"): count for name, count in share_counts.items()},
+        **_direction_defines(recipe),
+    }
+    if rounds := settings.round_range:
+        defines["LEAKBENCH_ROUND_HOOKS"] = 1
+        defines["HARNESS_FIRST_ROUND"] = min(rounds.start, _MAX_ROUND)
+        defines["HARNESS_STOP_ROUND"] = min(rounds.stop, _MAX_ROUND)
+    return defines
+
+
+@lru_cache(maxsize=16)
+def _read_elf(path: Path) -> Elf:
+    return Elf(path)

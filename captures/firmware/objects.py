@@ -1,0 +1,109 @@
+"""Compiles sources to object files, and only when the source, a header or a flag has changed."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from leakbench.captures.firmware import cache
+from leakbench.captures.firmware.toolchain import Toolchain, run_tool
+
+SOURCE_SUFFIXES = (".c", ".S", ".s")
+_HEADER_SUFFIXES = (".h", ".inc", ".i")
+_ASSEMBLER_INCLUDE = re.compile(rb'\.(?:include|incbin)\s+"([^"]+)"')
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One source file and how to compile it."""
+
+    source: Path
+    flags: tuple[str, ...]
+    includes: tuple[Path, ...]
+
+
+def compile_units(toolchain: Toolchain, units: Sequence[Unit]) -> list[Path]:
+    """Return each unit's object file, which is named after its content."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda unit: compile_unit(toolchain, unit), units))
+
+
+def compile_unit(toolchain: Toolchain, unit: Unit) -> Path:
+    command = [
+        *toolchain.command,
+        *toolchain.machine_flags,
+        *unit.flags,
+        *(f"-I{path}" for path in unit.includes),
+    ]
+    if unit.source.suffix != ".c":
+        command += _assembler_flags(toolchain, unit)
+    # A new header can shadow one that was used, without any used file changing.
+    headers = [_header_names(folder) for folder in (unit.source.parent, *unit.includes)]
+    record = (
+        cache.folder("records") / f"{cache.digest(toolchain.version, command, unit.source, headers)}.json"
+    )
+    if found := _still_valid(record):
+        return found
+    with FileLock(record.with_suffix(".lock")):
+        return _still_valid(record) or _compile(command, unit, record)
+
+
+def _assembler_flags(toolchain: Toolchain, unit: Unit) -> list[str]:
+    # Files ending in .s are preprocessed too: many use #include or // although their name says otherwise.
+    flags = ["-x", "assembler-with-cpp", f"-I{unit.source.parent}"]
+    if toolchain.board.architecture.startswith("armv7"):
+        flags.append("-Wa,-mimplicit-it=always")
+    return flags
+
+
+def _header_names(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.glob("*") if path.suffix in _HEADER_SUFFIXES)
+
+
+def _still_valid(record: Path) -> Path | None:
+    try:
+        name, inputs = json.loads(record.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return None
+    path = cache.folder("objects") / str(name)
+    unchanged = all(cache.file_digest(Path(file)) == content for file, content in inputs.items())
+    return path if unchanged and path.exists() else None
+
+
+def _compile(command: list[str], unit: Unit, record: Path) -> Path:
+    objects = cache.folder("objects")
+    source_digest = cache.file_digest(unit.source)  # taken first, in case an editor saves meanwhile
+    with tempfile.TemporaryDirectory(dir=objects, prefix=".") as scratch:
+        output, rule = Path(scratch, "unit.o"), Path(scratch, "unit.d")
+        run_tool(
+            [*command, "-MMD", "-MF", rule, "-c", unit.source, "-o", output],
+            f"{unit.source} did not compile:",
+            cwd=unit.source.parent,
+        )
+        used = _used_files(rule.read_bytes(), unit)
+        path = output.replace(objects / f"{cache.file_digest(output)}.o")
+    inputs = {str(file): cache.file_digest(file) for file in used} | {str(unit.source): source_digest}
+    cache.replace_with(record, lambda new: new.write_text(json.dumps([path.name, inputs]), encoding="utf-8"))
+    return path
+
+
+def _used_files(rule: bytes, unit: Unit) -> set[Path]:
+    """Return the files in a make rule, and those that the assembler includes without telling."""
+    text = os.fsdecode(rule).replace("\\\r\n", " ").replace("\\\n", " ").partition(": ")[2]
+    names = (re.sub(r"\\([ #])", r"\1", name).replace("$$", "$") for name in re.findall(r"(?:\\ |\S)+", text))
+    pending = [unit.source, *(unit.source.parent / name for name in names)]
+    used: set[Path] = set()
+    while pending:
+        if (file := pending.pop()) not in used and file.is_file():
+            used.add(file)
+            for name in _ASSEMBLER_INCLUDE.findall(file.read_bytes()):
+                pending += [
+                    (folder / os.fsdecode(name)).resolve() for folder in (unit.source.parent, *unit.includes)
+                ]
+    return used

@@ -1,0 +1,122 @@
+"""From an address to its source line, and to the calls at which that line was inlined."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from leakbench.captures.firmware.elf import Elf
+
+Line = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class _Span:
+    start: int
+    stop: int
+    line: Line
+
+
+class SourceMap:
+    """Reads DWARF. Without any, every line is unknown."""
+
+    def __init__(self, elf: Elf) -> None:
+        self._elf = elf
+        self._units: list[Any] = list(self._dwarf.iter_CUs()) if elf.file.has_dwarf_info(strict=True) else []
+        self._inlined: dict[int, list[_Span]] = {}
+
+    def line(self, address: int) -> Line:
+        """Return the file and line, or ("", 0)."""
+        row = self._row(address)
+        return row[0].line if row else ("", 0)
+
+    def callers(self, address: int) -> tuple[Line, ...]:
+        """Return where the code at an address was inlined, innermost call first."""
+        if not (row := self._row(address)):
+            return ()
+        unit = row[1]
+        if unit.cu_offset not in self._inlined:
+            self._inlined[unit.cu_offset] = list(self._inlined_calls(unit))
+        spans = self._inlined[unit.cu_offset]
+        return tuple(span.line for span in reversed(spans) if span.start <= address < span.stop)
+
+    @cached_property
+    def _dwarf(self) -> Any:
+        return self._elf.file.get_dwarf_info(relocate_dwarf_sections=False)
+
+    def _row(self, address: int) -> tuple[_Span, Any] | None:
+        index = bisect_right(self._rows, address, key=lambda row: row[0].start) - 1
+        return self._rows[index] if index >= 0 and address < self._rows[index][0].stop else None
+
+    @cached_property
+    def _rows(self) -> list[tuple[_Span, Any]]:
+        rows = [(span, unit) for unit in self._units for span in self._line_spans(unit)]
+        return sorted(rows, key=lambda row: row[0].start)
+
+    def _line_spans(self, unit: Any) -> Iterator[_Span]:
+        program = self._dwarf.line_program_for_CU(unit)
+        if program is None:
+            return
+        states = [entry.state for entry in program.get_entries() if entry.state]
+        files = self._files(unit)
+        sequence: list[Any] = []
+        for state in states:
+            sequence.append(state)
+            if state.end_sequence:
+                if self._was_linked(sequence[0].address):
+                    yield from _sequence_spans(sequence, files)
+                sequence = []
+
+    def _was_linked(self, address: int) -> bool:
+        """Code that the linker dropped keeps its debug information, at address 0."""
+        return address != 0 and bool(self._elf.read(address, 1))
+
+    def _files(self, unit: Any) -> dict[int, str]:
+        header = self._dwarf.line_program_for_CU(unit).header
+        working = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+        base = working.value if working else b""
+        first = 0 if header.version >= 5 else 1
+        folders = [b""] * first + list(header.include_directory)
+        return {
+            number: os.fsdecode(os.path.normpath(os.path.join(base, folders[entry.dir_index], entry.name)))  # noqa: PTH118
+            for number, entry in enumerate(header.file_entry, first)
+        }
+
+    def _inlined_calls(self, unit: Any) -> Iterator[_Span]:
+        """Yield outer calls before the calls within them."""
+        files = self._files(unit)
+        linked = True
+        for entry in unit.iter_DIEs():
+            if entry.tag == "DW_TAG_subprogram" and "DW_AT_low_pc" in entry.attributes:
+                linked = self._was_linked(entry.attributes["DW_AT_low_pc"].value)
+            if linked and entry.tag == "DW_TAG_inlined_subroutine" and "DW_AT_call_line" in entry.attributes:
+                file, line = (entry.attributes[f"DW_AT_call_{name}"].value for name in ("file", "line"))
+                for start, stop in self._address_ranges(unit, entry):
+                    if line:
+                        yield _Span(start, stop, (files.get(file, ""), line))
+
+    def _address_ranges(self, unit: Any, entry: Any) -> Iterator[tuple[int, int]]:
+        if high := entry.attributes.get("DW_AT_high_pc"):
+            low = entry.attributes["DW_AT_low_pc"].value
+            yield low, high.value if high.form.startswith("DW_FORM_addr") else low + high.value
+        elif ranges := entry.attributes.get("DW_AT_ranges"):
+            start = unit.get_top_DIE().attributes.get("DW_AT_low_pc")
+            base = start.value if start else 0
+            for item in self._dwarf.range_lists().get_range_list_at_offset(ranges.value, cu=unit):
+                if hasattr(item, "base_address"):
+                    base = item.base_address
+                else:
+                    shift = 0 if item.is_absolute else base
+                    yield item.begin_offset + shift, item.end_offset + shift
+
+
+def _sequence_spans(states: list[Any], files: dict[int, str]) -> Iterator[_Span]:
+    """Clang gives line 0 to code that it merged from several lines; such code keeps the line before it."""
+    line = ("", 0)
+    for state, following in zip(states, states[1:], strict=False):  # noqa: RUF007
+        if state.line:
+            line = files.get(state.file, ""), state.line
+        if state.address < following.address:
+            yield _Span(state.address, following.address, line)
