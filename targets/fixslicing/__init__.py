@@ -1,0 +1,1 @@
+"""Fixsliced SKINNY rounds, for any cipher built on them."""
