@@ -1,0 +1,2 @@
+#include "../include/api.h"
+#include "share_counts.h"

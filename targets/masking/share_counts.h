@@ -1,0 +1,6 @@
+/* For the api.h of a build that uses targets/masking. */
+#define NUM_SHARES_M LEAKBENCH_SHARES
+#define NUM_SHARES_C LEAKBENCH_SHARES
+#define NUM_SHARES_AD LEAKBENCH_SHARES
+#define NUM_SHARES_NPUB LEAKBENCH_SHARES
+#define NUM_SHARES_KEY LEAKBENCH_SHARES
