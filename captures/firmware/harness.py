@@ -13,6 +13,7 @@ from leakbench.captures.paths import HAL, TARGETS
 FOLDER = (TARGETS / "harness").resolve()
 IDENTITY_BYTES = 16
 GUARD_BYTES = 16
+GUARD_VALUE = 0xA5
 SCRUBBED_STACK_BYTES = 2048
 
 
@@ -38,6 +39,13 @@ class Status(IntEnum):
     OUT_OF_RANGE = 0x13
     MEMORY_DAMAGED = 0x14
 
+
+# hal_counter, by value.
+COUNTERS = ("none", "systick", "machine-timer", "perf-event", "pmccntr", "nanoseconds", "time-stamp")
+CYCLES_UNKNOWN = 2**32 - 1
+
+# What the firmware and the host program report of an operation.
+REPORT = np.dtype([("result", "<i4"), ("output_bytes", "<u4"), ("cycles", "<u4"), ("mask_bytes", "<u4")])
 
 # harness_operation, on a 32-bit board.
 OPERATION = np.dtype(

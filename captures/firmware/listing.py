@@ -7,6 +7,7 @@ from typing import Any
 from leakbench.captures.firmware.elf import Elf
 from leakbench.captures.firmware.source_map import SourceMap
 from leakbench.captures.timeline import Site
+from leakbench.errors import LeakbenchError
 
 _LONGEST_INSTRUCTION_BYTES = 4
 
@@ -46,3 +47,12 @@ class Listing:
             return capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
         profile = 0 if self._architecture == "armv7a" else capstone.CS_MODE_MCLASS
         return capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | profile)
+
+
+class FirmwareFaultError(LeakbenchError):
+    """The code under test crashed, overran a buffer or never returned."""
+
+
+def place(address: int, function: str, file: str, line: int) -> str:
+    """Say where an instruction is, with as much as is known."""
+    return f"at {address:#010x}" + (f" in {function}" if function else "") + (f" ({file}:{line})" if line else "")

@@ -23,19 +23,20 @@ combining_function combine_shares_encrypt, combine_shares_decrypt;
 #define BY_DIRECTION(encrypting, decrypting) (HARNESS_DECRYPTING ? (decrypting) : (encrypting))
 
 /* Published code rounds up to 64 bits, and then touches the next word as well. */
-static size_t shared_bytes(size_t bytes, size_t shares)
+static inline __attribute__((always_inline)) size_t shared_bytes(size_t bytes, size_t shares)
 {
     return (2 * ((bytes + 7) / 8) + 2) * sizeof(uint32_t) * shares;
 }
 
 void harness_size_shares(void)
 {
-    static const uint8_t text_shares[2] = {HARNESS_SHARES_M, HARNESS_SHARES_C};
     BYTES(SHARED_KEY) = shared_bytes(BYTES(KEY), HARNESS_SHARES_KEY);
     BYTES(SHARED_NONCE) = shared_bytes(BYTES(NONCE), HARNESS_SHARES_NPUB);
     BYTES(SHARED_AD) = shared_bytes(BYTES(AD), HARNESS_SHARES_AD);
-    BYTES(SHARED_DATA) = shared_bytes(BYTES(DATA), text_shares[HARNESS_DECRYPTING]);
-    BYTES(SHARED_OUTPUT) = shared_bytes(BYTES(OUTPUT), text_shares[!HARNESS_DECRYPTING]);
+    *BY_DIRECTION(&BYTES(SHARED_DATA), &BYTES(SHARED_OUTPUT)) =
+        shared_bytes(BY_DIRECTION(BYTES(DATA), BYTES(OUTPUT)), HARNESS_SHARES_M);
+    *BY_DIRECTION(&BYTES(SHARED_OUTPUT), &BYTES(SHARED_DATA)) =
+        shared_bytes(BY_DIRECTION(BYTES(OUTPUT), BYTES(DATA)), HARNESS_SHARES_C);
 }
 
 static __attribute__((noinline)) void generate_shares(void)

@@ -13,12 +13,18 @@ typedef struct {
     size_t bytes, in_use;
 } tag;
 
+/* Few ciphers check for NULL. The simulator knows this name, and reports that the input is too long. */
+__attribute__((noinline, noreturn)) void harness_out_of_memory(void)
+{
+    __builtin_trap();
+}
+
 WEAK void *malloc(size_t bytes)
 {
     size_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)harness.heap_top;
     size_t rounded = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (bytes > room || rounded + 2 * sizeof(tag) + STACK_MARGIN_BYTES > room)
-        return NULL;
+        harness_out_of_memory();
     tag *before = (tag *)harness.heap_top, *after = (tag *)(harness.heap_top + sizeof(tag) + rounded);
     *before = *after = (tag){rounded, 1};
     harness.heap_top = (uint8_t *)(after + 1);
@@ -39,14 +45,15 @@ WEAK void free(void *pointer)
 WEAK void *calloc(size_t count, size_t size)
 {
     size_t bytes;
-    void *block = __builtin_mul_overflow(count, size, &bytes) ? NULL : malloc(bytes);
-    return block ? memset(block, 0, bytes) : NULL;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        harness_out_of_memory();
+    return memset(malloc(bytes), 0, bytes);
 }
 
 WEAK void *realloc(void *pointer, size_t bytes)
 {
     void *block = malloc(bytes);
-    if (block && pointer) {
+    if (pointer) {
         size_t old_bytes = ((tag *)pointer)[-1].bytes;
         memcpy(block, pointer, old_bytes < bytes ? old_bytes : bytes);
         free(pointer);

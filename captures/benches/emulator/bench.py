@@ -1,0 +1,168 @@
+"""The simulator as a bench, and as an inspector of what the processor did."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench._engine import emulator
+from leakbench.captures.bench import Bench, BenchInfo, Operations, Outcome
+from leakbench.captures.benches.emulator.faults import fault_error, lacks_memory
+from leakbench.captures.benches.emulator.models import blind_spots, chosen_weights
+from leakbench.captures.benches.emulator.program import Program, Step
+from leakbench.captures.benches.options import check_names, positive_number
+from leakbench.captures.firmware.operations import Shape, refusal, shape_of, too_long
+from leakbench.captures.settings import DEFAULT_NOISE, Settings
+from leakbench.captures.timeline import Audit, Dependence, Site, Timeline, Usage
+from leakbench.captures.traces import UnequalLengthError
+from leakbench.errors import LeakbenchError, unknown_name
+
+_BASE_INSTRUCTIONS = 20_000_000
+_INSTRUCTIONS_PER_BYTE = 100_000
+_MAX_TRACE_SAMPLES = 100_000_000
+
+
+class EmulatorBench(Bench):
+    def __init__(self, program: Program, settings: Settings) -> None:
+        options = settings.bench_option
+        check_names(options, ("cpu_path", "instruction_limit", "threads"), "sim")
+        if options.get("cpu_path") not in (None, *emulator.cpu_paths()):
+            raise unknown_name("cpu_path of this machine", str(options["cpu_path"]), emulator.cpu_paths())
+        self.build, self._program = program.build, program
+        self._weights = chosen_weights(settings)
+        self._noise = DEFAULT_NOISE if settings.noise is None else settings.noise
+        self._instruction_limit = positive_number(options, "instruction_limit", 10**15)
+        self._tried: set[Shape] = set()
+        self._machine = emulator.Machine(
+            self.build.board.core,
+            program.regions,
+            wait_states=settings.wait_states,
+            cpu_path=options.get("cpu_path"),
+            threads=positive_number(options, "threads", 4096),
+        )
+        self.info = BenchInfo(
+            "simulated",
+            scale=emulator.Recording(self._weights, noise=self._noise).scale,
+            sample_rate=settings.clock,
+            coverage_declared=program.partial,
+            warnings=(*self.build.board.caveats, *blind_spots(self._weights)),
+            settings={
+                "model": settings.model,
+                "weights": self._weights,
+                "noise": self._noise,
+                "wait_states": settings.wait_states,
+                "masks": settings.masks,
+                "rounds": settings.rounds,
+            },
+        )
+
+    def run(self, operations: Operations, *, record: bool = False) -> Outcome:
+        if refused := refusal(self.build, operations):
+            return refused
+        recording = None
+        if record:
+            self._try_shape(operations)
+            recording = emulator.Recording(
+                self._weights, noise=self._noise, seed=operations.seed, indices=operations.indices
+            )
+        run = self._run(operations, recording)
+        output, accepted = self._program.results(operations, run)
+        cycles = self._program.traced_call(run).cycles
+        if record:
+            self._check_traces(run, cycles)
+        return Outcome(output, accepted, cycles, run.samples)
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        return self._weights
+
+    def site(self, address: int) -> Site:
+        return self._program.listing.site(address)
+
+    def timeline(self, operations: Operations) -> Timeline:
+        return Timeline(*self._machine.timeline(1, self._checked_steps(operations.select(slice(1)))))
+
+    def components(self, operations: Operations, samples: NDArray[np.int64]) -> Mapping[str, NDArray[np.uint8]]:
+        self._try_shape(operations)
+        try:
+            return self._machine.components(len(operations), self._steps(operations), samples.tolist())
+        except (emulator.Fault, ValueError):
+            self.run(operations, record=True)  # names the cause
+            raise
+
+    def audit(self, operations: Operations) -> Audit:
+        run, findings = self._machine.audit(len(operations), self._checked_steps(operations))
+        return Audit(self._program.traced_call(run).cycles, [Dependence(*finding) for finding in findings])
+
+    def usage(self, operations: Operations) -> Usage:
+        first = operations.select(slice(1))
+        return self._program.usage(first, self._run(first))
+
+    def _limit(self, operations: Operations) -> int:
+        length = operations.ad.shape[1] + operations.data.shape[1]
+        return self._instruction_limit or int(_BASE_INSTRUCTIONS + _INSTRUCTIONS_PER_BYTE * length)
+
+    def _steps(self, operations: Operations) -> list[Step]:
+        return self._program.steps(operations, self._limit(operations))
+
+    def _checked_steps(self, operations: Operations) -> list[Step]:
+        """Return steps that are known to run without a fault, and with enough masks."""
+        self._run(operations)
+        return self._steps(operations)
+
+    def _run(self, operations: Operations, recording: emulator.Recording | None = None) -> emulator.Run:
+        while True:
+            try:
+                run = self._machine.run(len(operations), self._steps(operations), recording)
+            except emulator.Fault as fault:
+                if self._program.tolerates(operations, fault):
+                    continue
+                if lacks_memory(self._program, fault) and self._shortest_runs(operations):
+                    raise too_long(self.build, operations) from None
+                raise fault_error(self._program, operations, fault, self._limit(operations)) from None
+            if self._program.is_sound(operations, run):
+                self._take_warnings()
+                return run
+
+    def _shortest_runs(self, operations: Operations) -> bool:
+        """Tell whether one block fits in memory, so that the length is to blame and not the code."""
+        cipher, first = self.build.cipher, operations.select(slice(1))
+        length = cipher.block_bytes + (cipher.tag_bytes if operations.direction == "decrypt" else 0)
+        shortest = replace(first, ad=first.ad[:, : cipher.block_bytes], data=first.data[:, :length])
+        if shape_of(shortest) == shape_of(operations):
+            return False
+        try:
+            self._machine.run(1, self._steps(shortest))
+        except emulator.Fault as fault:
+            return not lacks_memory(self._program, fault)
+        return True
+
+    def _try_shape(self, operations: Operations) -> None:
+        """Run one operation unrecorded, so that an endless loop is met before it fills memory with samples."""
+        if shape_of(operations) in self._tried:
+            return
+        first = operations.select(slice(1))
+        run = self._run(first)
+        if (cycles := int(self._program.traced_call(run).cycles[0])) > _MAX_TRACE_SAMPLES and not self._program.partial:
+            raise LeakbenchError(
+                f"One operation takes {cycles:,} cycles, and a trace may have {_MAX_TRACE_SAMPLES:,} samples. "
+                "Use shorter inputs, or --rounds."
+            )
+        self._program.check_fits_board(first, run)
+        self._take_warnings()
+        self._tried.add(shape_of(operations))
+
+    def _check_traces(self, run: emulator.Run, cycles: NDArray[np.int64]) -> None:
+        if run.samples is None:
+            raise UnequalLengthError(int(run.lengths.min()), int(run.lengths.max()))
+        if self._program.partial:
+            if not run.samples.shape[1]:
+                raise LeakbenchError(
+                    f"The operation ends before rounds {self.info.settings['rounds']} start. Choose earlier rounds."
+                )
+            self.info = replace(self.info, coverage=run.samples.shape[1] / int(cycles[0]))
+
+    def _take_warnings(self) -> None:
+        if new := [text for text in self._program.warnings if text not in self.info.warnings]:
+            self.info = replace(self.info, warnings=(*self.info.warnings, *new))
