@@ -18,5 +18,7 @@ def positive_number(options: Mapping[str, Any], name: str, limit: int) -> int | 
         return None
     text = str(options[name]).replace("_", "")
     if not (text.isascii() and text.isdecimal() and len(text) < 20 and 1 <= int(text) <= limit):
-        raise LeakbenchError(f"The bench option {name} is {options[name]!r}. Give a whole number from 1 to {limit:,}.")
+        raise LeakbenchError(
+            f"The bench option {name} is {options[name]!r}. Give a whole number from 1 to {limit:,}."
+        )
     return int(text)

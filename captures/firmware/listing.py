@@ -55,4 +55,8 @@ class FirmwareFaultError(LeakbenchError):
 
 def place(address: int, function: str, file: str, line: int) -> str:
     """Say where an instruction is, with as much as is known."""
-    return f"at {address:#010x}" + (f" in {function}" if function else "") + (f" ({file}:{line})" if line else "")
+    return (
+        f"at {address:#010x}"
+        + (f" in {function}" if function else "")
+        + (f" ({file}:{line})" if line else "")
+    )

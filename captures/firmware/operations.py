@@ -28,7 +28,9 @@ def refusal(build: Build, operations: Operations) -> Outcome | None:
     """Check operations against a build. Return their outcome if the harness would refuse to run them."""
     cipher = build.cipher
     if operations.direction not in build.directions:
-        raise LeakbenchError(f"This build of {build.target} cannot {operations.direction}; build it for that.")
+        raise LeakbenchError(
+            f"This build of {build.target} cannot {operations.direction}; build it for that."
+        )
     if (operations.key.shape[1], operations.nonce.shape[1]) != (cipher.key_bytes, cipher.nonce_bytes):
         raise LeakbenchError(
             f"{build.target} takes a key of {cipher.key_bytes} bytes and a nonce of {cipher.nonce_bytes}, "
@@ -36,7 +38,9 @@ def refusal(build: Build, operations: Operations) -> Outcome | None:
         )
     length, rows = output_bytes(build, operations), len(operations)
     if length < 0 or not rows:
-        return Outcome(np.zeros((rows, max(length, 0)), np.uint8), np.zeros(rows, bool), np.zeros(rows, np.int64))
+        return Outcome(
+            np.zeros((rows, max(length, 0)), np.uint8), np.zeros(rows, bool), np.zeros(rows, np.int64)
+        )
     return None
 
 

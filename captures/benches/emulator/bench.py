@@ -83,7 +83,9 @@ class EmulatorBench(Bench):
     def timeline(self, operations: Operations) -> Timeline:
         return Timeline(*self._machine.timeline(1, self._checked_steps(operations.select(slice(1)))))
 
-    def components(self, operations: Operations, samples: NDArray[np.int64]) -> Mapping[str, NDArray[np.uint8]]:
+    def components(
+        self, operations: Operations, samples: NDArray[np.int64]
+    ) -> Mapping[str, NDArray[np.uint8]]:
         self._try_shape(operations)
         try:
             return self._machine.components(len(operations), self._steps(operations), samples.tolist())
@@ -144,7 +146,9 @@ class EmulatorBench(Bench):
             return
         first = operations.select(slice(1))
         run = self._run(first)
-        if (cycles := int(self._program.traced_call(run).cycles[0])) > _MAX_TRACE_SAMPLES and not self._program.partial:
+        if (
+            cycles := int(self._program.traced_call(run).cycles[0])
+        ) > _MAX_TRACE_SAMPLES and not self._program.partial:
             raise LeakbenchError(
                 f"One operation takes {cycles:,} cycles, and a trace may have {_MAX_TRACE_SAMPLES:,} samples. "
                 "Use shorter inputs, or --rounds."

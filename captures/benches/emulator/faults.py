@@ -14,10 +14,14 @@ _STM32_RANDOM_GENERATOR = range(0x5006_0800, 0x5006_0C00)
 
 
 def lacks_memory(program: Program, fault: emulator.Fault) -> bool:
-    return fault.kind == "stack-overflow" or program.listing.site(fault.pc).function == "harness_out_of_memory"
+    return (
+        fault.kind == "stack-overflow" or program.listing.site(fault.pc).function == "harness_out_of_memory"
+    )
 
 
-def fault_error(program: Program, operations: Operations, fault: emulator.Fault, limit: int) -> FirmwareFaultError:
+def fault_error(
+    program: Program, operations: Operations, fault: emulator.Fault, limit: int
+) -> FirmwareFaultError:
     site = program.listing.site(fault.pc)
     where = _place(site)
     if site.callers:
@@ -36,7 +40,9 @@ def _place(site: Site) -> str:
     return place(site.address, site.function, site.file, site.line)
 
 
-def _event(program: Program, operations: Operations, fault: emulator.Fault, site: Site, limit: int) -> tuple[str, str]:
+def _event(
+    program: Program, operations: Operations, fault: emulator.Fault, site: Site, limit: int
+) -> tuple[str, str]:
     board, verb, address = program.build.board, _VERBS[fault.access], fault.address
     if lacks_memory(program, fault):
         event = "overflowed the stack" if fault.kind == "stack-overflow" else "ran out of heap"
@@ -44,7 +50,10 @@ def _event(program: Program, operations: Operations, fault: emulator.Fault, site
             "Look for endless recursion or a large array, or choose a board with more RAM, such as stm32f2."
         )
     if fault.kind == "guard":
-        return f"overran a buffer: it {verb} {program.name_memory(operations, address)}", "Check the lengths there."
+        return (
+            f"overran a buffer: it {verb} {program.name_memory(operations, address)}",
+            "Check the lengths there.",
+        )
     if fault.kind == "instruction-limit":
         return f"did not return within {limit:,} instructions", (
             "If that is no endless loop, raise the limit with --bench-option instruction_limit=N."
@@ -58,7 +67,10 @@ def _event(program: Program, operations: Operations, fault: emulator.Fault, site
     if fault.kind == "unmapped":
         return f"{verb} the unmapped address {address:#010x}", _unmapped_remedy(address)
     if site.instruction.startswith(_TRAPS) or site.function in ("abort", "exit"):
-        return "hit a trap", "An assertion failed, abort() or exit() was called, or the behaviour is undefined."
+        return (
+            "hit a trap",
+            "An assertion failed, abort() or exit() was called, or the behaviour is undefined.",
+        )
     return f"ran an instruction that the simulated {board.core} lacks", (
         "Choose the board that the code was written for. Floating-point arithmetic, privileged instructions "
         "and Arm (not Thumb) code are not simulated."

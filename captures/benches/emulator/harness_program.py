@@ -106,9 +106,13 @@ class HarnessProgram(Program):
         if self._shares:
             steps.append(call(self._elf.address("harness_share"), []))
             if self._unscrubbed_bytes:
-                steps.append(emulator.Write(self._stack - self._unscrubbed_bytes, bytes(self._unscrubbed_bytes)))
+                steps.append(
+                    emulator.Write(self._stack - self._unscrubbed_bytes, bytes(self._unscrubbed_bytes))
+                )
             steps.append(read_state)
-        steps.append(call(self._elf.address(self.build.entry_point(operations.direction)), layout.arguments, True))
+        steps.append(
+            call(self._elf.address(self.build.entry_point(operations.direction)), layout.arguments, True)
+        )
         steps.append(read_state)
         if self._shares:
             steps.append(call(self._elf.address("harness_combine"), []))
@@ -131,7 +135,9 @@ class HarnessProgram(Program):
             if (run.reads[-1][:, -_SLACK_BYTES:] != harness.GUARD_VALUE).any():
                 self._slack_changed = True
                 return False
-            self.warnings["The code writes just past the end of its output, but only the bytes it found there."] = None
+            self.warnings[
+                "The code writes just past the end of its output, but only the bytes it found there."
+            ] = None
         enough_masks = self._masks.learn(operations, int(state["next_mask"].max()) - _MASKS_START)
         return self._scrubbed_enough(run) and enough_masks
 
@@ -159,7 +165,8 @@ class HarnessProgram(Program):
         for_sharing = 0 if before is None else int(before["next_mask"]) - _MASKS_START
         return replace(
             super().usage(operations, run),
-            heap_bytes=int(after["heap_peak"]) - int(after["heap_start"] if before is None else before["heap_top"]),
+            heap_bytes=int(after["heap_peak"])
+            - int(after["heap_start"] if before is None else before["heap_top"]),
             random_bytes=int(after["next_mask"]) - _MASKS_START - for_sharing,
             sharing_random_bytes=for_sharing,
         )
@@ -167,7 +174,9 @@ class HarnessProgram(Program):
     def name_memory(self, operations: Operations, address: int) -> str:
         names = {buffer: buffer.name.lower().replace("_", " ") for buffer in Buffer} | {Buffer.DATA: "input"}
         buffers = self._layout(operations).buffers.items()
-        return beside_buffer(address, ((names[buffer], *span) for buffer, span in buffers if buffer != Buffer.MASKS))
+        return beside_buffer(
+            address, ((names[buffer], *span) for buffer, span in buffers if buffer != Buffer.MASKS)
+        )
 
     def _scrubbed_enough(self, run: emulator.Run) -> bool:
         """The firmware clears only so much stack after sharing. Clear what is deeper too."""
@@ -177,7 +186,9 @@ class HarnessProgram(Program):
         if depth <= max(self._unscrubbed_bytes, harness.SCRUBBED_STACK_BYTES + _HARNESS_STACK_BYTES):
             return True
         self._unscrubbed_bytes = depth
-        self.warnings["Sharing the inputs takes more stack than a real board clears before the trigger."] = None
+        self.warnings["Sharing the inputs takes more stack than a real board clears before the trigger."] = (
+            None
+        )
         return False
 
     def _regions(self) -> list[emulator.Region]:
@@ -201,11 +212,15 @@ class HarnessProgram(Program):
             direction, ad_bytes, data_bytes = shape
             arguments = [int(direction == "decrypt"), ad_bytes, data_bytes, 0]
             set_up = emulator.Call(self._elf.address("harness_set_up"), self._stack, arguments)
-            run = self._set_up_machine.run(1, [set_up, emulator.Read(self._state_address, OPERATION.itemsize)])
+            run = self._set_up_machine.run(
+                1, [set_up, emulator.Read(self._state_address, OPERATION.itemsize)]
+            )
             if run.calls[0].value[0] != Status.OK:
                 raise too_long(self.build, operations)
             state = _state(run.reads[0])
-            buffers = {name: span for name, span in zip(Buffer, state["buffers"][0].tolist(), strict=True) if span[0]}
+            buffers = {
+                name: span for name, span in zip(Buffer, state["buffers"][0].tolist(), strict=True) if span[0]
+            }
             heap_start = int(state["heap_start"][0])
             ends = [self._elf.address("hal_arena_start"), *(sum(span) for span in buffers.values())]
             gaps = list(zip(ends, [*(start for start, _ in buffers.values()), heap_start], strict=True))
@@ -215,9 +230,20 @@ class HarnessProgram(Program):
     def _arguments(self, shape: Shape, buffers: dict[Buffer, tuple[int, int]]) -> list[int]:
         direction, ad_bytes, data_bytes = shape
         prefix = "SHARED_" if self._shares else ""
-        key, nonce, ad, data, output = (buffers[Buffer[prefix + name.name]][0] for name in (*_INPUTS, Buffer.OUTPUT))
+        key, nonce, ad, data, output = (
+            buffers[Buffer[prefix + name.name]][0] for name in (*_INPUTS, Buffer.OUTPUT)
+        )
         # The reported length is the first field of the state.
-        arguments: list[int | Wide] = [output, self._state_address, data, Wide(data_bytes), ad, Wide(ad_bytes), nonce, key]
+        arguments: list[int | Wide] = [
+            output,
+            self._state_address,
+            data,
+            Wide(data_bytes),
+            ad,
+            Wide(ad_bytes),
+            nonce,
+            key,
+        ]
         if not self._shares:
             arguments.insert(6 if direction == "encrypt" else 2, 0)  # the secret nonce
         return argument_words(self.build.board.architecture, arguments)

@@ -36,10 +36,14 @@ def chosen_weights(settings: Settings) -> dict[str, float]:
         except (TypeError, ValueError):
             weight = math.nan
         if not 0 <= weight <= _MAX_WEIGHT or not math.isclose(weight, round(weight, 2)):
-            raise LeakbenchError(f"The weight of {name} is {given!r}. Give 0 to {_MAX_WEIGHT}, in steps of 0.01.")
+            raise LeakbenchError(
+                f"The weight of {name} is {given!r}. Give 0 to {_MAX_WEIGHT}, in steps of 0.01."
+            )
         weights[component] = round(weight, 2)
     if not any(weights.values()):
-        raise LeakbenchError("Every weight is 0, so the traces would hold nothing. Give some component a weight.")
+        raise LeakbenchError(
+            "Every weight is 0, so the traces would hold nothing. Give some component a weight."
+        )
     return weights
 
 
@@ -48,4 +52,6 @@ def blind_spots(weights: dict[str, float]) -> tuple[str, ...]:
     weakened = [name for name, weight in weights.items() if weight < _DEFAULT[name]]
     if not weakened:
         return ()
-    return (f"This model gives less than the default weight to {', '.join(weakened)}, so it can miss real leaks.",)
+    return (
+        f"This model gives less than the default weight to {', '.join(weakened)}, so it can miss real leaks.",
+    )

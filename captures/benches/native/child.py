@@ -70,7 +70,9 @@ class Child:
         event = f"ended with status {status}"
         if crash := _CRASH.search(text):
             number, pc, address = (int(field, 16) for field in crash.groups())
-            meaning = _MEANINGS.get(signal.Signals(number), "crashed").format(address=address, seconds=self._seconds)
+            meaning = _MEANINGS.get(signal.Signals(number), "crashed").format(
+                address=address, seconds=self._seconds
+            )
             elf = self._build.elf
             event = f"{meaning}, {place(pc, elf.name_at(pc), *SourceMap(elf).line(pc))}"
         said = _CRASH.sub("", text).strip()
