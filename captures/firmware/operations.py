@@ -77,7 +77,7 @@ class MaskSupply:
         """Note the most that a run drew, and tell whether `length` was enough for it."""
         if drawn > MAX_MASK_BYTES:
             raise InputTooLongError(
-                f"One operation draws {drawn:,} bytes of masks, and the limit is {MAX_MASK_BYTES:,}. Use shorter inputs."
+                f"One operation draws {drawn:,} bytes of masks; the limit is {MAX_MASK_BYTES:,}. Use shorter inputs."
             )
         shape, enough = shape_of(operations), drawn <= self.length(operations)
         self._needs[shape] = max(drawn, self._needs.get(shape, 0))
