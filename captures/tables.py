@@ -225,6 +225,8 @@ def _usual_shape(rows: Sequence[Row]) -> tuple[int, tuple[int, ...]]:
 def _is_data(row: Row, width: int, numeric: Sequence[int]) -> bool:
     if not numeric:
         return len(row.cells) == width
+    if numeric[0] == 0 and not is_number(row.cells[0]) and sum(map(str.isalpha, row.cells[0])) >= 3:
+        return False  # a setting with a value for each channel
     # A damaged first row must count as data, so that it is reported and not skipped as a title.
     present = [row.cells[column] for column in numeric[:_SAMPLE_CELLS] if column < len(row.cells)]
     found = sum(map(is_number, present))

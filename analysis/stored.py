@@ -1,0 +1,79 @@
+"""The results of jobs that write traces: a conversion and a capture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leakbench.analysis.document import Block, Caution, Facts, Paragraph
+from leakbench.analysis.result import Result, Verdict
+from leakbench.captures.traces import Source
+
+
+@dataclass(frozen=True)
+class ConvertResult(Result):
+    destination: str
+    format: str
+    n_traces: int
+    n_samples: int
+    source: Source
+    scale: float  # a physical value is sample * scale + offset
+    offset: float
+    files: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def blocks(self) -> Sequence[Block]:
+        facts = [
+            ("Wrote", f"{self.destination} ({self.format})"),
+            ("Traces", f"{self.n_traces:,} of {self.n_samples:,} samples, {self.source}"),
+        ]
+        if (self.scale, self.offset) != (1, 0):
+            facts.append(("Physical value", f"sample x {self.scale:g} + {self.offset:g}"))
+        if self.files[1:]:
+            facts.append(("Beside it", ", ".join(self.files[1:])))
+        return [Facts(facts), *map(Caution, self.warnings)]
+
+
+@dataclass(frozen=True)
+class CaptureResult(Result):
+    """Counts are over all runs of the campaign, except `added`."""
+
+    store: str
+    target: str
+    source: Source
+    n_traces: int  # stored, or analysed if only statistics are kept
+    n_samples: int
+    planned: int
+    captured: int
+    dropped: int
+    dropped_by_class: tuple[int, int]
+    stored: int
+    analysed: int
+    added: int
+    interrupted: bool
+    tvla: Result | None
+    verdict: Verdict | None
+    warnings: tuple[str, ...]
+
+    def blocks(self) -> Sequence[Block]:
+        return [*self._own_blocks(), *(self.tvla.blocks() if self.tvla else ())]
+
+    def summary(self) -> Sequence[Block]:
+        return [*self._own_blocks(), *(self.tvla.summary() if self.tvla else ())]
+
+    def _own_blocks(self) -> list[Block]:
+        by_class = (
+            " ({:,} of class 0, {:,} of class 1)".format(*self.dropped_by_class) if self.dropped else ""
+        )
+        facts = [
+            ("Store", self.store),
+            ("Target", self.target),
+            ("Traces", f"{self.n_samples:,} samples each, {self.source}"),
+            ("Planned", f"{self.planned:,}"),
+            ("Captured", f"{self.captured:,} ({self.added:,} in this run)"),
+            ("Dropped", f"{self.dropped:,}{by_class}"),
+            ("Stored", f"{self.stored:,}"),
+            ("Analysed", f"{self.analysed:,}"),
+        ]
+        notes = (
+            [Paragraph("Interrupted. The same command continues the campaign.")] if self.interrupted else []
+        )
+        return [Facts(facts), *notes, *map(Caution, self.warnings)]

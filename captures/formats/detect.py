@@ -1,0 +1,176 @@
+"""Tells a file's format from its content, and opens it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from leakbench.captures.columns import Column, ColumnTraces, LazyColumn
+from leakbench.captures.formats import chipwhisperer, csv, hdf5, keysight, lecroy, matlab, npy, tektronix, trs
+from leakbench.captures.formats.base import Selection, read_head, reading
+from leakbench.captures.formats.companions import FOBOS_TRACES, with_companions
+from leakbench.captures.formats.joining import joined
+from leakbench.captures.text import detect_encoding
+from leakbench.errors import LeakbenchError
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    recognises: Callable[[bytes], bool]
+    read: Callable[[Path, Selection], ColumnTraces]
+    options: tuple[str, ...] = ()
+
+
+def _read_numpy(path: Path, selection: Selection) -> ColumnTraces:
+    return with_companions(path, npy.read_npy(path, selection))
+
+
+def _is_hdf5(head: bytes) -> bool:
+    return any(head.startswith(hdf5.MAGIC, offset) for offset in (0, 512, 1024, 2048))
+
+
+def _is_matlab(head: bytes) -> bool:
+    """Version 4, which PicoScope writes, has only a type code and then the name of its first array."""
+    version_4 = re.match(rb"[\x00\x0a\x14\x1e\x28\x32]\0\0\0.{8}\0{4}[\x02-\x40]\0\0\0[A-Za-z]", head, re.S)
+    return head.startswith(b"MATLAB") or version_4 is not None
+
+
+_NAMED = ("dataset", "transpose")
+FORMATS = (
+    Format("NumPy", (".npy",), lambda head: head.startswith(npy.MAGIC), _read_numpy, _NAMED),
+    Format("NumPy archive", (".npz",), lambda head: head.startswith(b"PK\3\4"), npy.read_npz, _NAMED),
+    Format("HDF5", (".h5", ".hdf5", ".ets", ".mat"), _is_hdf5, hdf5.read_hdf5, _NAMED),
+    Format("MATLAB", (".mat",), _is_matlab, matlab.read_matlab, _NAMED),
+    Format("LeCroy", (".trc",), lambda head: lecroy.MAGIC in head[:64], lecroy.read_lecroy),
+    Format("Tektronix WFM", (".wfm",), tektronix.is_wfm, tektronix.read_wfm),
+    Format("Tektronix ISF", (".isf",), tektronix.is_isf, tektronix.read_isf),
+    Format("Keysight", (".bin",), keysight.is_keysight, keysight.read_keysight, ("channel",)),
+    Format("ChipWhisperer project", (".cwp",), chipwhisperer.is_project, chipwhisperer.read_project),
+    Format("TRS", (".trs",), trs.is_trs, trs.read_trs),
+    Format(
+        "CSV",
+        (".csv", ".tsv", ".txt", ".dat"),
+        lambda head: detect_encoding(head) is not None,
+        csv.read_csv,
+        ("channel", "transpose"),
+    ),
+)
+_SUFFIXES = {suffix for known in FORMATS for suffix in known.suffixes}
+_CODE_SUFFIXES = {".c", ".h", ".s", ".cpp", ".v", ".sv", ".vhd", ".vhdl", ".elf", ".toml", ".hex"}
+_OTHER_KINDS = {
+    b"\x7fELF": "a program",
+    b"\x1f\x8b": "compressed with gzip; unpack it first",
+    b"\x89PNG": "a picture",
+    b"%PDF": "a PDF document",
+    b"version https://git-lfs": "a Git LFS pointer; run `git lfs pull` to get the real file",
+    b"<!DOCTYPE": "a web page, perhaps from a failed download",
+    b"<html": "a web page, perhaps from a failed download",
+    **{bytes([0x80, version]): "a Python pickle, which could run code" for version in range(2, 6)},
+}
+
+
+def is_trace_source(source: str | PathLike[str]) -> bool:
+    """Tell traces from a target: a catalogue name, a source folder, an ELF or an RTL design.
+
+    A missing file that is named like traces counts as traces, so that opening it gives the right error.
+    """
+    path = Path(source)
+    if path.is_dir():
+        if (path / "zarr.json").exists() or (path / FOBOS_TRACES).exists() or path.suffix == ".zarr":
+            return True
+        has_code = any(file.suffix.lower() in _CODE_SUFFIXES for file in path.iterdir())
+        return not has_code and any(file.suffix.lower() != ".txt" for file in _trace_files(path))
+    if path.is_file():
+        with reading(path, "file"):
+            return path.suffix.lower() not in _CODE_SUFFIXES and read_head(path, 4) != b"\x7fELF"
+    return path.suffix.lower() in {*_SUFFIXES, ".zarr"}
+
+
+def open_file(path: Path, selection: Selection) -> ColumnTraces:
+    """Open a trace file, or a folder of them."""
+    if path.is_dir():
+        return _open_folder(path, selection)
+    if not path.is_file():
+        raise LeakbenchError(f"There is no trace file or store at {path}. Check the path.")
+    with reading(path, "file"):
+        found = _format_of(path, read_head(path, 4096))
+    for option, value in vars(selection).items():
+        if value and option not in found.options:
+            raise LeakbenchError(f"--{option} does not apply to {path}, a {found.name} file. Leave it out.")
+    suffix, kind, warnings = path.suffix.lower(), f"{found.name} file", []
+    if suffix in _SUFFIXES and suffix not in (*found.suffixes, ".bin", ".dat"):
+        warnings.append(f"{path.name} is named {suffix}, but its content is {found.name}.")
+    try:
+        with reading(path, kind):
+            traces = found.read(path, selection)
+    except LeakbenchError as error:
+        raise LeakbenchError(" ".join([*warnings, str(error)])) from error
+    name = "ETS" if found.name == "HDF5" and suffix == ".ets" else found.name
+    provenance = {**traces.info.provenance, "file": str(path), "format": name}
+    return replace(
+        traces,
+        info=replace(traces.info, warnings=(*traces.info.warnings, *warnings), provenance=provenance),
+        samples=_guarded(traces.samples, path, kind),
+        fields={name: _guarded(column, path, kind) for name, column in traces.fields.items()},
+    )
+
+
+def _format_of(path: Path, head: bytes) -> Format:
+    if not head:
+        raise LeakbenchError(f"{path} is empty. Check that it was saved completely.")
+    for start, kind in _OTHER_KINDS.items():
+        if head.startswith(start):
+            raise LeakbenchError(f"{path} is not a trace file: it is {kind}.")
+    for known in FORMATS:
+        if known.recognises(head):
+            return known
+    raise LeakbenchError(
+        f"{path} is in no trace format that leakbench knows, or its start is damaged. The formats are: "
+        f"{', '.join(known.name for known in FORMATS)}. Save raw samples as .npy first."
+    )
+
+
+def _guarded(column: Column, path: Path, kind: str) -> Column:
+    """Damage may only show when rows are read."""
+
+    def fetch(start: int, stop: int) -> NDArray[Any]:
+        with reading(f"{path}, in traces {start:,} to {stop - 1:,},", kind):
+            return column[start:stop]
+
+    return LazyColumn(column.shape, column.dtype, fetch)
+
+
+def _trace_files(folder: Path) -> list[Path]:
+    """Return the files of the folder's commonest trace suffix, with trace9 before trace10."""
+    files = [file for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES and file.name[0] != "."]
+    suffixes = [file.suffix.lower() for file in files]
+    usual = max(sorted(set(suffixes)), key=suffixes.count, default=None)
+
+    def natural(file: Path) -> str:
+        return re.sub(r"\d+", lambda number: number[0].zfill(20), file.name.lower())
+
+    return sorted((file for file in files if file.suffix.lower() == usual), key=natural)
+
+
+def _open_folder(folder: Path, selection: Selection) -> ColumnTraces:
+    if (folder / FOBOS_TRACES).exists():
+        return open_file(folder / FOBOS_TRACES, selection)
+    files = _trace_files(folder)
+    if not files:
+        raise LeakbenchError(f"{folder} is neither a trace store nor a folder of trace files.")
+    if (
+        files[0].suffix.lower() == ".trc"
+        and len({file.name[:2] for file in files if re.match(r"C\d", file.name)}) > 1
+    ):
+        raise LeakbenchError(
+            f"{folder} has files of several channels. Put one channel in a folder of its own."
+        )
+    traces = joined([open_file(file, selection) for file in files], [file.name for file in files])
+    provenance = {**traces.info.provenance, "file": str(folder), "files": len(files)}
+    return replace(traces, info=replace(traces.info, provenance=provenance))

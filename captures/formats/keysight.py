@@ -1,0 +1,63 @@
+"""Keysight (Agilent) .bin waveforms, with several channels or segments. Rigol uses the layout too."""
+
+import re
+import struct
+from pathlib import Path
+
+import numpy as np
+
+from leakbench.captures.columns import Column, ColumnTraces, stacked
+from leakbench.captures.formats.base import Selection, choose_channel, file_rows, imported, rate_of
+from leakbench.errors import LeakbenchError
+
+_ANALOGUE_BUFFERS = (1, 2, 3)  # normal, maximum, minimum
+_MIN_HEADER_BYTES = 128
+_MAX_VOLTS = 1e9
+
+
+def is_keysight(head: bytes) -> bool:
+    return re.match(rb"(AG|RG)\d\d", head) is not None and b"\0" in head[:16]
+
+
+def read_keysight(path: Path, selection: Selection) -> ColumnTraces:
+    channels: dict[str, list[Column]] = {}
+    intervals, instrument = {}, ""
+    with path.open("rb") as file:
+        size_kind = "Q" if file.read(4)[2:] == b"03" else "I"
+        _, count = struct.unpack("<" + size_kind + "I", file.read(struct.calcsize(size_kind) + 4))
+        for number in range(count):
+            start, header = file.tell(), file.read(_MIN_HEADER_BYTES)
+            length, _, buffers, _ = struct.unpack_from("<4I", header)
+            if length < _MIN_HEADER_BYTES:
+                raise ValueError(f"a waveform's header claims {length} bytes")
+            instrument, name = _text(header[88:112]), _text(header[112:128]) or str(number + 1)
+            intervals[name] = struct.unpack_from("<d", header, 32)[0]
+            file.seek(start + length)
+            for buffer in range(buffers):
+                start, layout = file.tell(), "<IHH" + size_kind
+                length, kind, point_bytes, size = struct.unpack(layout, file.read(struct.calcsize(layout)))
+                if length < struct.calcsize(layout):
+                    raise ValueError(f"a buffer's header claims {length} bytes")
+                if kind in _ANALOGUE_BUFFERS and point_bytes == 4:
+                    rows = file_rows(path, start + length, (1, size // 4), "<f4")
+                    channels.setdefault(f"{name} minimum" if buffer else name, []).append(rows)
+                file.seek(start + length + size)
+    if not channels:
+        raise LeakbenchError(f"{path} holds no analogue waveform. Save an analogue channel.")
+    chosen, warnings = choose_channel(path, list(channels), selection.channel)
+    name, segments = list(channels.items())[chosen]
+    if len({segment.shape for segment in segments}) > 1:
+        raise ValueError("its segments differ in length")
+    if (np.abs(segments[0][:]) > _MAX_VOLTS).mean() > 0.5:  # some Rigol firmware calls its bytes floats
+        raise ValueError("its samples are not the floating-point numbers that its header announces")
+    return imported(
+        path,
+        stacked(segments),
+        sample_rate=rate_of(intervals[name.removesuffix(" minimum")]),
+        warnings=warnings,
+        provenance={"instrument": instrument, "channel": name, "unit": "V"},
+    )
+
+
+def _text(raw: bytes) -> str:
+    return raw.partition(b"\0")[0].decode("ascii", "replace").strip()

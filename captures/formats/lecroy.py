@@ -1,0 +1,43 @@
+"""LeCroy .trc waveforms, single or segmented, by the WAVEDESC templates 1.0 and 2.x."""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leakbench.captures.columns import ColumnTraces
+from leakbench.captures.formats.base import Selection, file_rows, imported, rails_of, rate_of, read_head
+
+MAGIC = b"WAVEDESC"
+
+
+def read_lecroy(path: Path, selection: Selection) -> ColumnTraces:
+    head = read_head(path, 512)
+    start = head.index(MAGIC)  # after the length prefix of a remote transfer, if there is one
+    descriptor = head[start:]
+    order = "<" if descriptor[34] else ">"
+
+    def values(kinds: str, offset: int) -> tuple[Any, ...]:
+        return struct.unpack_from(order + kinds, descriptor, offset)
+
+    dtype = np.dtype(order + ("i2" if values("h", 32)[0] else "i1"))
+    if descriptor[16:26] == b"LECROY_1_0":
+        blocks, data_bytes, name_at = values("3i", 36), values("i", 48)[0], 56
+        segments, (gain, offset), interval = values("i", 112)[0], values("2f", 120), values("f", 134)[0]
+    else:
+        blocks, data_bytes, name_at = values("6i", 36), values("i", 60)[0], 76
+        segments, (gain, offset), interval = values("i", 144)[0], values("2f", 156), values("f", 176)[0]
+    points, segments = data_bytes // dtype.itemsize, max(segments, 1)
+    if points % segments:
+        raise ValueError(f"{points:,} points do not divide into {segments:,} segments")
+    instrument = descriptor[name_at : name_at + 16].partition(b"\0")[0].decode("ascii", "replace")
+    return imported(
+        path,
+        file_rows(path, start + sum(blocks), (segments, points // segments), dtype),
+        scale=gain,
+        offset=-offset,
+        sample_rate=rate_of(interval),
+        sample_range=rails_of(dtype),
+        provenance={"instrument": instrument, "unit": "V"},
+    )

@@ -1,0 +1,85 @@
+"""Tektronix waveforms: .wfm versions 1 to 3 with FastFrame, and .isf."""
+
+import re
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leakbench.captures.columns import ColumnTraces
+from leakbench.captures.formats.base import Selection, file_rows, imported, rails_of, rate_of, read_head
+from leakbench.errors import LeakbenchError
+
+# Offsets of the vertical scale, the horizontal scale and the curve's bounds.
+_WFM_LAYOUTS = {b"001": (166, 478, 804), b"002": (168, 480, 806), b"003": (168, 488, 822)}
+_WFM_TYPES = ("i2", "i4", "u4", "u8", "f4", "f8", "u1", "i1")
+_WFM_VECTOR = 2
+_ISF_CURVE = re.compile(rb":CURVE? +#([1-9])", re.I)
+
+
+def is_wfm(head: bytes) -> bool:
+    return head[2:7] == b":WFM#"
+
+
+def is_isf(head: bytes) -> bool:
+    return head[:5].upper() == b":WFMP" or head[:7].upper() == b":WFMOUT"
+
+
+def read_wfm(path: Path, selection: Selection) -> ColumnTraces:
+    header = read_head(path, 838)
+    order = "<" if header[:2] == b"\x0f\x0f" else ">"
+    vertical, horizontal, curve = _WFM_LAYOUTS[header[7:10]]
+
+    def values(kinds: str, offset: int) -> tuple[Any, ...]:
+        return struct.unpack_from(order + kinds, header, offset)
+
+    if values("i", 122)[0] != _WFM_VECTOR:
+        raise LeakbenchError(f"{path} holds a digital or pixel-map waveform. Save an analogue channel.")
+    dtype = np.dtype(order + _WFM_TYPES[values("I", vertical + 72)[0]])
+    # Each frame has extra points on both sides, which the scope keeps for interpolation.
+    first, last, frame_bytes = values("3I", curve)
+    frames, warnings = values("I", 72)[0] + 1, []
+    if frames > 1 and header[7:10] != b"001" and values("H", 154)[0]:
+        frames -= 1
+        warnings.append("The last frame is the scope's summary of the others, and is left out.")
+    shape = (frames, (last - first) // dtype.itemsize)
+    scale, offset = values("2d", vertical)
+    return imported(
+        path,
+        file_rows(path, values("i", 16)[0] + first, shape, dtype, frame_bytes),
+        scale=scale,
+        offset=offset,
+        sample_rate=rate_of(values("d", horizontal)[0]),
+        sample_range=rails_of(dtype),
+        warnings=tuple(warnings),
+        provenance={"unit": "V"},
+    )
+
+
+def read_isf(path: Path, selection: Selection) -> ColumnTraces:
+    head = read_head(path, 4096)
+    curve = _ISF_CURVE.search(head)
+    if curve is None:
+        raise LeakbenchError(f"{path} is a Tektronix ISF header with no binary curve. Export it again.")
+    start = curve.end() + int(curve[1])
+    items = re.findall(r'(\w+) +("[^"]*"|[^;]*)', head[: curve.start()].decode("latin-1").upper())
+
+    def setting(prefix: str, default: str) -> str:
+        # The scope writes names in full or cut short, as it is set to.
+        return str(next((value for name, value in items if name.startswith(prefix)), default))
+
+    kind = {"RI": "i", "RP": "u", "FP": "f"}[setting("BN_F", "RI")]
+    dtype = np.dtype((">" if setting("BYT_O", "MSB") == "MSB" else "<") + kind + setting("BYT_N", "2"))
+    scale = float(setting("YMU", "1"))
+    note = "This is an envelope waveform: its samples are minima and maxima in turn."
+    return imported(
+        path,
+        file_rows(path, start, (1, int(head[curve.end() : start]) // dtype.itemsize), dtype),
+        scale=scale,
+        offset=float(setting("YZE", "0")) - scale * float(setting("YOF", "0")),
+        sample_rate=rate_of(float(setting("XIN", "0"))),
+        sample_range=rails_of(dtype),
+        warnings=(note,) if setting("PT_F", "Y").startswith("ENV") else (),
+        provenance={"unit": "V"},
+    )

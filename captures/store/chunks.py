@@ -1,0 +1,109 @@
+"""One Zarr v3 array that is cut into chunks of whole rows, each ending in its CRC-32C.
+
+The zarr library is not used here: it publishes a new shape before the data, never syncs, and reads a
+missing chunk as zeros. The tests check that it opens what is written here.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.errors import LeakbenchError
+
+METADATA = "zarr.json"
+MAX_CHUNK_BYTES = 2 << 30
+
+_CHUNK_BYTES = 4 << 20
+_MAX_CHUNK_ROWS = 8192
+_CODECS = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
+_KEYS = {"name": "default", "configuration": {"separator": "."}}
+
+
+@dataclass(frozen=True)
+class ChunkedArray:
+    folder: Path
+    row_shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    chunk_rows: int
+
+    @classmethod
+    def for_rows(cls, folder: Path, rows: NDArray[Any], most: int | None) -> "ChunkedArray":
+        """Lay out an array for such rows. If there will be at most `most`, chunks are no longer."""
+        fitting = max(1, _CHUNK_BYTES // max(1, math.prod(rows.shape[1:]) * rows.itemsize))
+        chunk_rows = min(1 << (fitting.bit_length() - 1), _MAX_CHUNK_ROWS, most or _MAX_CHUNK_ROWS)
+        return cls(folder, rows.shape[1:], rows.dtype.newbyteorder("<"), chunk_rows)
+
+    @classmethod
+    def open(cls, folder: Path, count: int) -> "ChunkedArray":
+        """Read the layout of an array that must have `count` rows or more."""
+        metadata = json.loads((folder / METADATA).read_bytes())
+        rows, *row_shape = metadata["shape"]
+        chunk_rows = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
+        array = cls(folder, tuple(row_shape), np.dtype(metadata["data_type"]).newbyteorder("<"), chunk_rows)
+        expected = array.metadata(rows)
+        is_plain = array.dtype.kind in "iufb" and all(
+            type(n) is int and n >= 0 for n in (chunk_rows, *row_shape)
+        )
+        if not is_plain or any(
+            metadata[key] != expected[key] for key in ("chunk_grid", "chunk_key_encoding")
+        ):
+            raise ValueError(f"{folder.name} is not chunked by whole rows of numbers")
+        if [codec["name"] for codec in metadata["codecs"]] != ["bytes", "crc32c"]:
+            raise ValueError(f"{folder.name} has been compressed or has lost its checksums")
+        if rows < count or chunk_rows < 1 or array.chunk_bytes > MAX_CHUNK_BYTES:
+            raise ValueError(f"{folder.name} claims {rows:,} rows, in chunks of {array.chunk_bytes:,} bytes")
+        return array
+
+    @property
+    def chunk_bytes(self) -> int:
+        return self.chunk_rows * math.prod(self.row_shape) * self.dtype.itemsize
+
+    def metadata(self, count: int) -> dict[str, Any]:
+        chunk_shape = [self.chunk_rows, *(max(size, 1) for size in self.row_shape)]
+        return {
+            "zarr_format": 3,
+            "node_type": "array",
+            "shape": [count, *self.row_shape],
+            "data_type": self.dtype.name,
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
+            "chunk_key_encoding": _KEYS,
+            "fill_value": False if self.dtype.kind == "b" else 0,
+            "codecs": _CODECS,
+        }
+
+    def chunk_path(self, number: int) -> Path:
+        return self.folder / ".".join(["c", str(number), *"0" * len(self.row_shape)])
+
+    def empty(self, rows: int) -> NDArray[Any]:
+        return np.empty((rows, *self.row_shape), self.dtype)
+
+    def read_chunk(self, number: int, into: NDArray[Any], count: int) -> None:
+        """Fill `into` with a whole chunk of an array of `count` rows, or say which traces are damaged."""
+        if not self.chunk_bytes:
+            return
+        raw, path = into.reshape(-1).view(np.uint8), self.chunk_path(number)
+        try:
+            with path.open("rb") as file:
+                if file.readinto(raw.data) != raw.size or len(stored := file.read(5)) != 4:
+                    fault = "has the wrong size"
+                elif stored != checksum(raw):
+                    fault = "fails its checksum"
+                else:
+                    return
+        except OSError as error:
+            fault = f"cannot be read ({error.strerror})"
+        first, last = number * self.chunk_rows, min((number + 1) * self.chunk_rows, count) - 1
+        raise LeakbenchError(
+            f"Traces {first:,} to {last:,} are damaged: {path} {fault}. Restore that file from a copy, or "
+            "use the other traces with --select START:STOP."
+        )
+
+
+def checksum(raw: NDArray[np.uint8]) -> bytes:
+    return int(google_crc32c.value(raw)).to_bytes(4, "little")

@@ -1,0 +1,126 @@
+"""Opens a store. A reader needs no lock, and sees the traces that were committed when it opened."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.captures.columns import ColumnTraces, LazyColumn
+from leakbench.captures.formats.base import reading
+from leakbench.captures.formats.description import DESCRIPTION_KEY, described
+from leakbench.captures.store.chunks import METADATA, ChunkedArray
+from leakbench.captures.traces import TraceInfo
+from leakbench.errors import LeakbenchError
+
+TRACES, LABELS, FIELDS = "traces", "labels", "fields"
+
+
+def is_store(path: Path) -> bool:
+    return (path / METADATA).is_file()
+
+
+def read_manifest(path: Path) -> tuple[TraceInfo, dict[str, Any]]:
+    """Return what a store has committed, both as trace information and as it is written."""
+    with reading(path, "trace store"):
+        attributes = json.loads((path / METADATA).read_bytes()).get("attributes", {})
+        if DESCRIPTION_KEY not in attributes:
+            raise LeakbenchError(
+                f"{path} is Zarr data, but not a leakbench store. Save its traces as .npy or HDF5."
+            )
+        manifest = attributes[DESCRIPTION_KEY]
+        info = described(TraceInfo(0, 0, np.dtype("u1"), "imported"), manifest)
+        count, width = manifest["n_traces"], manifest["n_samples"]
+        if not all(type(number) is int and 0 <= number < 2**48 for number in (count, width)):
+            raise ValueError(f"it claims {count} traces of {width} samples")
+        info = replace(info, n_traces=count, n_samples=width, dtype=np.dtype(manifest["dtype"]))
+        return _with_counts(info, manifest.get("campaign")), manifest
+
+
+def _with_counts(info: TraceInfo, campaign: dict[str, Any] | None) -> TraceInfo:
+    if campaign is None:
+        return info
+    planned, done, dropped = campaign["planned"], campaign["next_index"], campaign["dropped"]
+    counts = {
+        "planned": planned,
+        "captured": done - sum(dropped),
+        "dropped": dropped,
+        "stored": info.n_traces,
+    }
+    warnings = list(info.warnings)
+    if done < planned:
+        warnings.append(f"The campaign is unfinished: {done:,} of {planned:,} planned traces have been run.")
+    if any(dropped):
+        warnings.append(f"Captures were dropped: {dropped[0]:,} of class 0 and {dropped[1]:,} of class 1.")
+    return replace(info, warnings=tuple(warnings), provenance={**info.provenance, "counts": counts})
+
+
+def open_arrays(path: Path, manifest: dict[str, Any]) -> dict[str, ChunkedArray]:
+    """Return the arrays of a store by their paths inside it."""
+    with reading(path, "trace store"):
+        if not all(".." not in name and not Path(name).is_absolute() for name in manifest["arrays"]):
+            raise ValueError("an array lies outside it")
+        arrays = {name: ChunkedArray.open(path / name, manifest["n_traces"]) for name in manifest["arrays"]}
+        traces = arrays.get(TRACES)
+        if arrays and (traces is None or traces.row_shape != (manifest["n_samples"],)):
+            raise ValueError("its traces do not have the recorded length")
+        if traces is not None and traces.dtype.name != manifest["dtype"]:
+            raise ValueError("its traces do not have the recorded type")
+        return arrays
+
+
+class StoreTraces(ColumnTraces):
+    chunk_rows = 1
+
+    def batch_size(self) -> int:
+        size = super().batch_size()
+        return max(size - size % self.chunk_rows, self.chunk_rows)
+
+
+def open_store(path: Path) -> ColumnTraces:
+    info, manifest = read_manifest(path)
+    if "statistics" in manifest:
+        raise LeakbenchError(f"{path} holds statistics and no traces. Capture without --statistics-only.")
+    arrays = open_arrays(path, manifest)
+    if not info.n_traces or not arrays:
+        raise LeakbenchError(f"{path} holds no traces yet. Run its `leakbench capture` command again.")
+    columns = {
+        name: LazyColumn((info.n_traces, *array.row_shape), array.dtype, _RowReader(array, info.n_traces))
+        for name, array in arrays.items()
+    }
+    samples, labels = columns.pop(TRACES), columns.pop(LABELS, None)
+    info = replace(info, provenance={**info.provenance, "file": str(path), "format": "leakbench store"})
+    fields = {name.removeprefix(f"{FIELDS}/"): column for name, column in columns.items()}
+    traces = StoreTraces(info, samples, labels, fields)
+    traces.chunk_rows = arrays[TRACES].chunk_rows
+    return traces
+
+
+class _RowReader:
+    """Reads whole chunks straight into the result, and keeps the last chunk that was needed in part."""
+
+    def __init__(self, array: ChunkedArray, count: int) -> None:
+        self._array, self._count = array, count
+        self._kept: tuple[int, NDArray[Any]] | None = None
+
+    def __call__(self, start: int, stop: int) -> NDArray[Any]:
+        size = self._array.chunk_rows
+        rows = self._array.empty(stop - start)
+        for number in range(start // size, -(-stop // size)):
+            first, last = max(start, number * size), min(stop, (number + 1) * size)
+            target = rows[first - start : last - start]
+            if last - first == size:
+                self._array.read_chunk(number, target, self._count)
+            else:
+                target[:] = self._chunk(number)[first - number * size : last - number * size]
+        return rows
+
+    def _chunk(self, number: int) -> NDArray[Any]:
+        kept = self._kept
+        if kept is None or kept[0] != number:
+            kept = number, self._array.empty(self._array.chunk_rows)
+            self._array.read_chunk(number, kept[1], self._count)
+            self._kept = kept
+        return kept[1]

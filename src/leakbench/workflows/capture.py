@@ -1,0 +1,114 @@
+"""A stored campaign."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from leakbench.analysis.quality import QualityChecks
+from leakbench.analysis.stored import CaptureResult
+from leakbench.captures.campaign import open_campaign
+from leakbench.captures.campaign_file import CampaignFile, read_campaign_file, report_notes
+from leakbench.captures.recording import Recording
+from leakbench.captures.settings import Settings
+from leakbench.captures.store import StoreWriter, is_store, read_manifest
+from leakbench.captures.traces import Batch, UnequalLengthError, UnusableTracesError
+from leakbench.errors import LeakbenchError, WrongOutputError
+from leakbench.progress import progress
+from leakbench.workflows._statistics_store import StatisticsRecording, stored_statistics
+
+
+def capture(
+    target: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    statistics_only: bool = False,
+    order: int | None = None,
+    report: Mapping[str, Any] | None = None,
+    on_batch: Callable[[Batch], object] | None = None,
+    **options: Any,
+) -> CaptureResult:
+    """Run a campaign into the store `out`. The same call resumes it, and more `traces` extend it.
+
+    `target` may be a TOML campaign file, which the arguments override. `statistics_only` keeps the sums of a
+    t-test to `order` and no traces. `report` holds notes such as the lab's name. `on_batch` sees each batch.
+    An interrupt returns a result whose `interrupted` is true; nothing captured is lost.
+    """
+    is_file = Path(target).suffix.lower() == ".toml"
+    file = read_campaign_file(Path(target)) if is_file else CampaignFile(str(target), {}, {})
+    path = Path(out) if out else file.out
+    if path is None:
+        raise LeakbenchError("Say where the traces go, with --out STORE.")
+    statistics_only, order = statistics_only or file.statistics_only, file.order if order is None else order
+    if order is not None and not statistics_only:
+        raise LeakbenchError(
+            "A store of traces serves every order. Give --order to `leakbench tvla` instead."
+        )
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = _with_earlier_count(Settings.from_options({**file.options, **given}), path)
+    notes = {**file.report, **report_notes(report or {})}
+    if path.exists():
+        with StoreWriter(path):  # refuse a busy or foreign path before a board is programmed
+            pass
+
+    try:
+        with ExitStack() as stack:
+            campaign = stack.enter_context(open_campaign(file.target, settings))
+            store = stack.enter_context(StoreWriter(path))
+            if statistics_only:
+                recording: Recording = StatisticsRecording(
+                    campaign, store, notes, 1 if order is None else order
+                )
+            else:
+                recording = Recording(campaign, store, notes)
+            return _run(recording, on_batch)
+    except UnusableTracesError as error:
+        kind = LeakbenchError if isinstance(error, UnequalLengthError) else WrongOutputError
+        raise kind(str(error)) from error
+
+
+def _with_earlier_count(settings: Settings, path: Path) -> Settings:
+    if settings.traces is None and is_store(path):
+        return settings.but(traces=read_manifest(path)[1].get("campaign", {}).get("planned"))
+    return settings
+
+
+def _run(recording: Recording, on_batch: Callable[[Batch], object] | None) -> CaptureResult:
+    first, path = recording.next_index, recording.store.path
+    earlier, asked = first - sum(recording.dropped), len(recording.campaign)
+    checks = QualityChecks(replace(recording.info, n_traces=max(1, recording.planned - first)))
+    with progress("Capturing", recording.planned) as advance:
+        advance(first)
+
+        def watch(batch: Batch) -> None:
+            checks.update(replace(batch, start=batch.start - first))
+            advance(recording.next_index - batch.start)
+            if on_batch:
+                on_batch(batch)
+
+        interrupted = recording.run(watch)
+    info, manifest = read_manifest(path)
+    counts, tvla = info.provenance["counts"], stored_statistics(path)
+    warnings = [*info.warnings, *(finding.text for finding in checks.findings() if not finding.passed)]
+    if asked < first:
+        warnings.append(f"The campaign already has more than {asked:,} traces. None is removed.")
+    return CaptureResult(
+        store=str(path),
+        target=info.provenance["build"]["target"],
+        source=info.source,
+        n_traces=counts["captured"],
+        n_samples=info.n_samples,
+        planned=counts["planned"],
+        captured=counts["captured"],
+        dropped=sum(counts["dropped"]),
+        dropped_by_class=tuple(manifest["campaign"]["dropped"]),
+        stored=counts["stored"],
+        analysed=tvla.n_traces if tvla else 0,
+        added=counts["captured"] - earlier,
+        interrupted=interrupted,
+        tvla=tvla,
+        verdict=tvla.verdict if tvla else None,
+        warnings=tuple(warnings),
+    )
