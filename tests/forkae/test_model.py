@@ -60,7 +60,10 @@ def test_each_output_alone_and_its_inverse(sizes, branch):
     tweakey, block = counting(16 + fork.tweak_bytes), counting(fork.block_bytes)
     (output,) = fork.encrypt(tweakey, block, (branch,))
     assert as_hex(output) == FORK_OUTPUTS[sizes][branch]
-    assert list(map(as_hex, fork.decrypt(tweakey, output, branch))) == [as_hex(block), FORK_OUTPUTS[sizes][1 - branch]]
+    assert list(map(as_hex, fork.decrypt(tweakey, output, branch))) == [
+        as_hex(block),
+        FORK_OUTPUTS[sizes][1 - branch],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,10 @@ def test_rpaef_keeps_its_encoding(ad_bytes, message_bytes, output):
 def test_gctr_keeps_its_encoding():
     model = find_cipher("gctr-forkskinny-128-256").model
     keystream = model.encrypt(counting(16), counting(32, 16), counting(0), np.zeros((1, 40), np.uint8))
-    assert as_hex(keystream) == "0ff49ef5dfb695241a3e394636fce01600f109ef8fe228406a72307f9272ec39260a57d40b1974c6"
+    assert (
+        as_hex(keystream)
+        == "0ff49ef5dfb695241a3e394636fce01600f109ef8fe228406a72307f9272ec39260a57d40b1974c6"
+    )
 
 
 @pytest.mark.parametrize("name", CIPHERS)

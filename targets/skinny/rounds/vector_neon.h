@@ -24,10 +24,15 @@ SKINNY_INLINE void vector_store(void *bytes, vector x)
     vst1q_u8(bytes, x);
 }
 
+/* Not intrinsics: GCC copies both halves of every operand around each of those. */
 SKINNY_INLINE vector vector_shuffle(vector table, vector indices)
 {
-    uint8x8x2_t halves = {{vget_low_u8(table), vget_high_u8(table)}};
-    return vcombine_u8(vtbl2_u8(halves, vget_low_u8(indices)), vtbl2_u8(halves, vget_high_u8(indices)));
+    vector result;
+    __asm__("vtbl.8 %e0, {%e1, %f1}, %e2\n\t"
+            "vtbl.8 %f0, {%e1, %f1}, %f2"
+            : "=&w"(result)
+            : "w"(table), "w"(indices));
+    return result;
 }
 
 SKINNY_INLINE vector vector_low_nibbles(vector x)
