@@ -47,6 +47,13 @@ class DirectionCost:
         """Return the caption and format of each figure. Subclasses may add to them."""
         return FIGURES
 
+    def curves(self) -> dict[int, dict[int, float]]:
+        """Return the cycles by AD length and then message length."""
+        curves: dict[int, dict[int, float]] = {}
+        for point in self.by_length:
+            curves.setdefault(point.ad_bytes, {})[point.message_bytes] = point.cycles
+        return curves
+
     def text(self, name: str) -> str:
         """Return a figure as it is shown, or a dash."""
         value = getattr(self, name, None)
@@ -98,7 +105,8 @@ class CostResult(Result):
     def _draw_lengths(self, figure: "Figure") -> None:
         axes = figure.subplots()
         for (name, cost), style in zip(self.directions().items(), ("o-", "s--"), strict=False):
-            lengths = [point.message_bytes for point in cost.by_length]
-            axes.plot(lengths, [point.cycles for point in cost.by_length], style, markersize=3, label=name)
+            for ad_bytes, curve in cost.curves().items():
+                label = f"{name}, {ad_bytes} AD bytes" if ad_bytes else name
+                axes.plot(list(curve), list(curve.values()), style, markersize=3, label=label)
         axes.set(xlabel="Message, bytes", ylabel="Cycles", ylim=(0, None))
         axes.legend()

@@ -1,7 +1,7 @@
 """The one interface to whatever runs a build: a simulator, a board or this machine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -87,6 +87,10 @@ class Bench(ABC):
 
         Raises `InputTooLongError`, and `UnequalLengthError` if recorded traces differ in length.
         """
+
+    def run_many(self, jobs: Sequence[Operations]) -> list[Outcome]:
+        """Run jobs of different lengths without traces. A bench that can run them side by side does."""
+        return [self.run(operations) for operations in jobs]
 
     def close(self) -> None:  # noqa: B027 - simulators hold nothing open
         """Release instruments and child processes."""

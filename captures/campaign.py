@@ -90,6 +90,7 @@ class Campaign(TraceSet):
             warnings=tuple(dict.fromkeys(warnings)),
             provenance={
                 "build": dict(build.provenance()),
+                "build_options": self.settings.changed("build"),
                 "bench": dict(bench.settings),
                 "plan": {
                     "name": self.plan.name,

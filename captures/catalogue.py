@@ -1,7 +1,7 @@
 """The ciphers and strategies that the manifest.toml files under targets/ and fpga/ declare."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
@@ -36,14 +36,19 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Entry:
-    """One `cipher:strategy` of the catalogue."""
+    """One `cipher:strategy` of the catalogue. Rows of one name, such as firmware and a core, share an entry."""
 
     cipher: Cipher
     strategy: str
-    summary: str
-    boards: tuple[str, ...]
-    _folder: Path
-    _row: Table
+    _rows: Mapping[str, tuple[Path, Table]]  # by board, with the manifest's folder
+
+    @property
+    def boards(self) -> tuple[str, ...]:
+        return tuple(self._rows)
+
+    @property
+    def summary(self) -> str:
+        return " ".join(dict.fromkeys(row["summary"] for _, row in self._rows.values()))
 
     @property
     def target(self) -> str:
@@ -59,13 +64,14 @@ class Entry:
                 f"It builds for: {', '.join(self.boards)}. "
                 f"Strategies for {board.name}: {', '.join(suited) or 'none for this cipher'}."
             )
-        row = _specialised(self._row, (board.architecture, board.core, board.name, self.cipher.name))
+        folder, general = self._rows[board.name]
+        row = _specialised(general, (board.architecture, board.core, board.name, self.cipher.name))
         return Recipe(
             target=self.target,
             cipher=self.cipher,
             board=board,
-            sources=tuple(self._folder / name for name in row.pop("sources")),
-            includes=tuple(self._folder / name for name in row.pop("includes", ["."])),
+            sources=tuple(folder / name for name in row.pop("sources")),
+            includes=tuple(folder / name for name in row.pop("includes", ["."])),
             defines={**_manifests().defines[self.cipher.name], **row.pop("defines", {})},
             flags=tuple(row.pop("flags", ())),
             generators=tuple(row.pop("generators", ())),
@@ -128,13 +134,17 @@ def _manifests() -> _Manifests:
                 (path.parent, _merged(manifest.get("common", {}), row))
                 for row in manifest.get("strategy", [])
             ]
-    found = tuple(
-        Entry(cipher, row["name"], row["summary"], tuple(_specialised(row, (name,))["boards"]), folder, row)
-        for name, cipher in ciphers.items()
-        for folder, row in rows
-        if any(fnmatchcase(name, pattern) for pattern in row["ciphers"])
-    )
+    found = tuple(entry for cipher in ciphers.values() for entry in _entries_of(cipher, rows))
     return _Manifests(ciphers, defines, found)
+
+
+def _entries_of(cipher: Cipher, rows: Sequence[tuple[Path, Table]]) -> list[Entry]:
+    strategies: dict[str, dict[str, tuple[Path, Table]]] = {}
+    for folder, row in rows:
+        if any(fnmatchcase(cipher.name, pattern) for pattern in row["ciphers"]):
+            for board in _specialised(row, (cipher.name,))["boards"]:
+                strategies.setdefault(row["name"], {})[board] = folder, row
+    return [Entry(cipher, name, by_board) for name, by_board in strategies.items()]
 
 
 def _specialised(row: Table, names: tuple[str, ...]) -> dict[str, Any]:

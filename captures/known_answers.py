@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from leakbench.captures.bench import Bench, InputTooLongError, Operations, Outcome
-from leakbench.captures.ciphers import Bytes, Direction
+from leakbench.captures.ciphers import Bytes, Cipher, Direction
 from leakbench.captures.vectors import Record
 from leakbench.errors import LeakbenchError
 
+_TRIALS_AT_ONCE = 128
 _TELLING_BYTES = 8  # a shorter buffer could equal the plaintext by chance
 
 
@@ -46,36 +47,65 @@ def check_known_answers(
     advance: Callable[[int], None] = lambda steps: None,
 ) -> None:
     """Check one direction of every record, and add to `findings`."""
+    trials = []
     for positions in _groups(records):
-        try:
-            _check_group(bench, records, positions, direction, findings, seed)
-        except InputTooLongError:
+        first = records[positions[0]]
+        if first.ciphertext is None:
             findings.skipped.update(positions)
-        advance(len(positions))
+        elif (extra := len(first.ciphertext) - len(first.message)) != bench.build.cipher.tag_bytes:
+            reason = f"CT is {extra} bytes longer than PT, not {bench.build.cipher.tag_bytes}"
+            findings.failed.update(dict.fromkeys(positions, reason))
+        else:
+            trials.append(_trial(bench.build.cipher, records, positions, direction, seed))
+    for start in range(0, len(trials), _TRIALS_AT_ONCE):
+        some = trials[start : start + _TRIALS_AT_ONCE]
+        for trial, outcome in zip(some, _outcomes(bench, some), strict=True):
+            if outcome is None:
+                findings.skipped.update(trial.positions)
+            else:
+                _judge(bench.build.cipher, trial, outcome, findings)
+            advance(len(trial.positions))
 
 
-def _check_group(
-    bench: Bench,
-    records: Sequence[Record],
-    positions: list[int],
-    direction: Direction,
-    findings: Findings,
-    seed: int,
-) -> None:
-    first, cipher = records[positions[0]], bench.build.cipher
-    if first.ciphertext is None:
-        findings.skipped.update(positions)
-        return
-    if len(first.ciphertext) != len(first.message) + cipher.tag_bytes:
-        reason = (
-            f"CT is {len(first.ciphertext) - len(first.message)} bytes longer than PT, not {cipher.tag_bytes}"
-        )
-        findings.failed.update(dict.fromkeys(positions, reason))
-        return
+@dataclass(frozen=True)
+class _Trial:
+    """Records of equal lengths: their valid operations, then a forged copy for each of `changes`."""
+
+    positions: list[int]
+    operations: Operations
+    expected: Bytes
+    changes: tuple[str, ...]
+
+
+def _trial(
+    cipher: Cipher, records: Sequence[Record], positions: list[int], direction: Direction, seed: int
+) -> _Trial:
     expected = _column(records, positions, "ciphertext" if direction == "encrypt" else "message")
     valid = _operations(records, positions, direction, seed)
     forged = dict(_forgeries(valid)) if direction == "decrypt" and cipher.authenticates else {}
-    outcome = _run_all(bench, _joined([valid, *forged.values()]))
+    return _Trial(positions, _joined([valid, *forged.values()]), expected, tuple(forged))
+
+
+def _outcomes(bench: Bench, trials: list[_Trial]) -> Sequence[Outcome | None]:
+    """Run the trials. One that is too long for the board has no outcome."""
+    try:
+        outcomes = bench.run_many([trial.operations for trial in trials])
+    except InputTooLongError:
+        return [None] if len(trials) == 1 else [_outcomes(bench, [trial])[0] for trial in trials]
+    if any(outcome.dropped is not None and outcome.dropped.any() for outcome in outcomes):
+        raise LeakbenchError(
+            "The board did not answer a known-answer test. Check its wiring, clock and power."
+        )
+    return outcomes
+
+
+def _judge(cipher: Cipher, trial: _Trial, outcome: Outcome, findings: Findings) -> None:
+    positions, expected, forged, direction = (
+        trial.positions,
+        trial.expected,
+        trial.changes,
+        trial.operations.direction,
+    )
     count = len(positions)
     output = outcome.output.reshape(1 + len(forged), count, outcome.output.shape[1])
     accepted = outcome.accepted.reshape(1 + len(forged), count)
@@ -91,15 +121,6 @@ def _check_group(
         if cipher.kind == "aead" and expected.shape[1] >= _TELLING_BYTES:
             released = (output[number] == expected).all(axis=1) & expected.any(axis=1) & ~accepted[number]
             findings.releases_plaintext |= bool(released.any())
-
-
-def _run_all(bench: Bench, operations: Operations) -> Outcome:
-    outcome = bench.run(operations)
-    if outcome.dropped is not None and outcome.dropped.any():
-        raise LeakbenchError(
-            "The board did not answer a known-answer test. Check its wiring, clock and power."
-        )
-    return outcome
 
 
 def _forgeries(valid: Operations) -> Iterator[tuple[str, Operations]]:

@@ -92,6 +92,16 @@ class Settings:
         """Return a copy with some options changed."""
         return replace(self, **changes)
 
+    def changed(self, *groups: Group) -> dict[str, Any]:
+        """Return the options that are not at their default, of some groups or of all."""
+        default = Settings()
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, option in OPTIONS.items()
+            if (value := getattr(self, name)) != getattr(default, name)
+            and option.group in (groups or [option.group])
+        }
+
     @property
     def direction(self) -> Literal["encrypt", "decrypt"]:
         return "decrypt" if self.decrypt else "encrypt"

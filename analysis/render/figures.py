@@ -6,7 +6,9 @@ from typing import Any, Literal
 import matplotlib
 import numpy as np
 from cycler import cycler
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
 from leakbench.analysis.document import Plot
@@ -48,3 +50,15 @@ def envelope(values: NDArray[Any], columns: int = 1200) -> tuple[NDArray[np.int6
 def plain(text: str) -> str:
     """Escape a user's text, in which Matplotlib would read dollar signs as mathematics."""
     return text.replace("$", r"\$")
+
+
+def plain_log_scale(axes: Axes, which: str) -> None:
+    """Make the axes named in `which` logarithmic, labelled with ordinary numbers."""
+    for name in which:
+        axes.set(**{f"{name}scale": "log"})
+        axis = axes.xaxis if name == "x" else axes.yaxis
+        low, high = axis.get_view_interval()
+        steps = (1.0,) if high > 1000 * low else (1.0, 2.0, 5.0) if high > 4 * low else None
+        axis.set_major_locator(LogLocator(subs=steps) if steps else MaxNLocator(5))
+        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        axis.set_minor_formatter(NullFormatter())

@@ -10,11 +10,38 @@ from typing import TYPE_CHECKING, Any
 from leakbench.errors import LeakbenchError
 
 if TYPE_CHECKING:
+    from leakbench.workflows.capture import capture
+    from leakbench.workflows.compare import compare
+    from leakbench.workflows.convert import convert
     from leakbench.workflows.cost import cost
+    from leakbench.workflows.evaluate import evaluate
+    from leakbench.workflows.explain import explain
     from leakbench.workflows.kat import kat
     from leakbench.workflows.list_targets import list_targets
+    from leakbench.workflows.open_traces import open_traces
+    from leakbench.workflows.report import report
+    from leakbench.workflows.timing import timing
+    from leakbench.workflows.to_scared import to_scared
+    from leakbench.workflows.tvla import tvla
+    from leakbench.workflows.verify import verify
 
-__all__ = ["LeakbenchError", "cost", "kat", "list_targets"]
+__all__ = [
+    "LeakbenchError",
+    "capture",
+    "compare",
+    "convert",
+    "cost",
+    "evaluate",
+    "explain",
+    "kat",
+    "list_targets",
+    "open_traces",
+    "report",
+    "timing",
+    "to_scared",
+    "tvla",
+    "verify",
+]
 
 _WORKFLOWS = Path(__file__).parent / "workflows"
 

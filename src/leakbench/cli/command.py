@@ -20,6 +20,7 @@ Target = Annotated[
     str, typer.Argument(help="CIPHER:STRATEGY, or the path of a source folder, an image or an RTL design.")
 ]
 
+_INTERRUPTED = 130
 _EXTRA_SPELLINGS = {"define": ["-D"], "opt": ["-O"]}
 _METAVARS: dict[type, str] = {tuple: "TEXT", dict: "NAME=VALUE"}
 _JSON = {"as_json": (Annotated[bool, typer.Option("--json", help="Print one JSON object.")], False)}
@@ -56,6 +57,8 @@ def command(
             }
             result = _call(function, arguments, as_json)
             _show(result, as_json)
+            if getattr(result, "interrupted", False):
+                raise typer.Exit(_INTERRUPTED)
             verdict = getattr(result, "verdict", None)
             if (
                 result.has_wrong_answer()
@@ -112,7 +115,7 @@ def _call(function: Callable[..., "Result"], arguments: dict[str, Any], as_json:
             as_json,
         )
     except KeyboardInterrupt:
-        _fail("Interrupted.", 130, as_json)
+        _fail("Interrupted.", _INTERRUPTED, as_json)
 
 
 def _fail(message: str, status: int, as_json: bool) -> NoReturn:

@@ -19,13 +19,17 @@ _REPEATS = {"simulated": 5, "measured": 9}
 _HOST_REPEATS = 301
 
 
-def software_cost(bench: Bench, settings: Settings, lengths: Sequence[int]) -> CostResult:
+def software_cost(bench: Bench, settings: Settings, sizes: Sequence[tuple[int, int]]) -> CostResult:
     """Measure `settings.direction`; the result's other direction is `None`."""
     build, board, cipher = bench.build, bench.build.board, bench.build.cipher
     standard = [cipher.block_bytes * count for count in ([1] if cipher.kind == "block" else BLOCK_COUNTS)]
-    ad_bytes = settings.ad_bytes or 0
-    wanted = dict.fromkeys([*((n, 0) for n in standard), *((n, ad_bytes) for n in lengths or standard)])
-    runs = {sizes: _run(bench, settings, *sizes) for sizes in wanted}
+    plain = [(length, 0) for length in standard]
+    curve = (
+        plain
+        if cipher.kind == "block"
+        else [size for size in sizes or plain if cipher.kind == "aead" or not size[1]]
+    )
+    runs = {size: _run(bench, settings, *size) for size in dict.fromkeys([*plain, *curve])}
     cycles_per_byte = fmean(runs[length, 0][1] / length for length in standard)
     figures: dict[str, Any] = dict.fromkeys(
         ("instructions_per_byte", "ram_bytes", "stack_bytes", "random_bytes")
@@ -45,7 +49,7 @@ def software_cost(bench: Bench, settings: Settings, lengths: Sequence[int]) -> C
     cost = SoftwareCost(
         cycles_per_byte=cycles_per_byte,
         nj_per_bit=None if board.nj_per_cycle is None else cycles_per_byte * board.nj_per_cycle / 8,
-        by_length=tuple(LengthCost(n, ad_bytes, runs[n, ad_bytes][1]) for n in lengths or standard),
+        by_length=tuple(LengthCost(*size, runs[size][1]) for size in curve),
         rom_bytes=footprint.rom_bytes if footprint else None,
         **figures,
     )

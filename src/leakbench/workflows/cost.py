@@ -11,18 +11,38 @@ from leakbench.workflows._directions import TargetName, each_direction
 from leakbench.workflows._software_cost import software_cost
 
 
-def cost(target: TargetName, *, lengths: Sequence[int] | None = None, **options: Any) -> CostResult:
+def cost(
+    target: TargetName,
+    *,
+    lengths: Sequence[int] | None = None,
+    ad_lengths: Sequence[int] | None = None,
+    **options: Any,
+) -> CostResult:
     """Measure speed, size and energy in each direction.
 
     Speed is the mean over messages of 1 to 8 blocks without AD, key set-up included. `lengths` and
-    `ad_bytes` choose the points of the separate `by_length` curve of software.
+    `ad_lengths` choose the points of the separate `by_length` curve of software.
     """
-    if lengths and not all(isinstance(length, int) and 0 <= length <= MAX_INPUT_BYTES for length in lengths):
-        raise LeakbenchError(f"lengths is {list(lengths)}. Give whole numbers from 0 to {MAX_INPUT_BYTES:,}.")
-    return run_cost(target, Settings.from_options(options), lengths or ())
+    return run_cost(target, Settings.from_options(options), cost_sizes(lengths, ad_lengths))
 
 
-def run_cost(target: TargetName, settings: Settings, lengths: Sequence[int] = ()) -> CostResult:
+def cost_sizes(lengths: Sequence[int] | None, ad_lengths: Sequence[int] | None) -> list[tuple[int, int]]:
+    """Return every pair of a message and an AD length."""
+    if ad_lengths and not lengths:
+        raise LeakbenchError("AD lengths need message lengths to go with them. Add --length.")
+    for length in (*(lengths or ()), *(ad_lengths or ())):
+        if length not in range(MAX_INPUT_BYTES + 1):
+            raise LeakbenchError(
+                f"{length!r} is not a length. Give whole numbers from 0 to {MAX_INPUT_BYTES:,}."
+            )
+    return [
+        (int(length), int(ad))
+        for ad in sorted(set(ad_lengths or [0]))
+        for length in sorted(set(lengths or ()))
+    ]
+
+
+def run_cost(target: TargetName, settings: Settings, sizes: Sequence[tuple[int, int]] = ()) -> CostResult:
     """Do the work of `cost`."""
     parts = []
     for bench, directed in each_direction(target, settings.but(rounds=None)):
@@ -30,6 +50,6 @@ def run_cost(target: TargetName, settings: Settings, lengths: Sequence[int] = ()
             from leakbench.workflows.core_cost import core_cost
 
             return core_cost(bench, settings)
-        parts.append(software_cost(bench, directed, lengths))
+        parts.append(software_cost(bench, directed, sizes))
     warnings = tuple(dict.fromkeys(warning for part in parts for warning in part.warnings))
     return replace(parts[0], decrypt=parts[-1].decrypt, warnings=warnings)

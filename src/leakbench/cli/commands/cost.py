@@ -1,19 +1,11 @@
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import leakbench
 from leakbench.cli.command import Target, command
+from leakbench.cli.flags import LENGTHS
 
 
-@command("build", "bench", "seed", "ad_bytes")
-def run(
-    target: Target,
-    length: Annotated[
-        list[int] | None,
-        typer.Option(help="Message length for the curve of cycles; 1 to 8 blocks by default."),
-    ] = None,
-    **options: Any,
-) -> Any:
+@command(LENGTHS, "build", "bench", "seed")
+def run(target: Target, **options: Any) -> Any:
     """Measure speed, size and energy."""
-    return leakbench.cost(target, lengths=length, **options)
+    return leakbench.cost(target, **options)

@@ -1,17 +1,11 @@
-from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import leakbench
 from leakbench.cli.command import Target, command
+from leakbench.cli.flags import VECTORS
 
 
-@command("build", "bench", "seed")
-def run(
-    target: Target,
-    vectors: Annotated[Path | None, typer.Option(help="A known-answer file in NIST's format.")] = None,
-    **options: Any,
-) -> Any:
-    """Check known answers in both directions, and that forgeries are refused."""
-    return leakbench.kat(target, vectors=vectors, **options)
+@command(VECTORS, "build", "bench", "seed")
+def run(target: Target, **options: Any) -> Any:
+    """Check known answers, and that forgeries are refused."""
+    return leakbench.kat(target, **options)

@@ -1,0 +1,37 @@
+"""Typeset PDF. Text reaches Typst as JSON strings, which it never reads as markup."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import typst
+
+from leakbench.analysis.document import Block, Plot
+from leakbench.analysis.render.figures import render_plot
+from leakbench.analysis.result import to_json_value
+
+_TEMPLATE = Path(__file__).parent / "templates" / "report.typ"
+
+
+def render_pdf(title: str, blocks: Sequence[Block]) -> bytes:
+    """Return the content of a PDF file."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        content = [_describe(block, folder / f"{number}.png") for number, block in enumerate(blocks)]
+        (folder / "report.json").write_text(json.dumps({"title": title, "blocks": content}), encoding="utf-8")
+        shutil.copy(_TEMPLATE, folder)
+        fonts = Path(matplotlib.get_data_path()) / "fonts" / "ttf"  # DejaVu covers many scripts
+        pdf = typst.compile(str(folder / _TEMPLATE.name), font_paths=[str(fonts)])
+    assert isinstance(pdf, bytes)
+    return pdf
+
+
+def _describe(block: Block, image: Path) -> dict[str, Any]:
+    if isinstance(block, Plot):
+        image.write_bytes(render_plot(block))
+        return {"kind": "Plot", "caption": block.caption, "image": image.name}
+    return {"kind": type(block).__name__, **to_json_value(block)}

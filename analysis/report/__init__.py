@@ -1,0 +1,1 @@
+"""Assessment reports: their sections, profiles and evidence."""

@@ -1,0 +1,89 @@
+"""The evidence beside a report, and how two copies of it are compared."""
+
+import hashlib
+import html
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
+from typing import Any
+
+from leakbench.analysis.render.tables import flattened, render_csv
+from leakbench.analysis.report.outcomes import Difference
+
+FORMAT_VERSION = 1
+
+# Sums are added in an order that depends on the processor and the thread count.
+_TOLERANCE = 1e-9
+# These say where files lay. Hashes stand for what was in them.
+_LOCATIONS = re.compile(r"\.(file|store|called_from\.\d+|provenance\.labels)$")
+_NUMBER = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?(?![\w])")
+_ABSENT = "absent"
+
+
+def sha256(content: str | bytes) -> str:
+    return hashlib.sha256(
+        content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    ).hexdigest()
+
+
+def settings_hash(*parts: Mapping[str, Any]) -> str:
+    """Return the SHA-256 of JSON values, written with sorted keys and no spaces."""
+    return sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")))
+
+
+def evidence_csv(evidence: Mapping[str, Any]) -> str:
+    """Return the hashes and results as rows of a dotted name and a value."""
+    return render_csv(
+        ("name", "value"), list(flattened({key: evidence[key] for key in ("hashes", "results")}))
+    )
+
+
+def value_differences(reported: Mapping[str, Any], found: Mapping[str, Any]) -> tuple[int, list[Difference]]:
+    """Compare every reported value. Return their number, and those that differ."""
+    now = dict(flattened(found))
+    then = {name: value for name, value in flattened(reported) if not _LOCATIONS.search(name)}
+    # A later release may add keys, but a list that grew, or a test that went missing, is a difference.
+    parents = {name.rsplit(".", depth)[0] for name in then for depth in range(name.count(".") + 1)}
+    added = [
+        name
+        for name in now
+        if name not in then and not _LOCATIONS.search(name) and _in_new_row(name, parents)
+    ]
+    pairs = [(name, then.get(name, _ABSENT), now.get(name, _ABSENT)) for name in (*then, *added)]
+    return len(then), [
+        Difference(name, str(old), str(new)) for name, old, new in pairs if not _equal(old, new)
+    ]
+
+
+def text_differences(name: str, reported: str, found: str) -> list[Difference]:
+    """Compare the numbers and verdicts that a reader of two HTML reports sees, and name the first that differs."""
+    for old, new in zip_longest(_readable(reported), _readable(found), fillvalue=("", _ABSENT)):
+        if old[1] != new[1]:
+            return [Difference(f"{name}, at '{old[0] or new[0]}'", old[1], new[1])]
+    return []
+
+
+def _in_new_row(name: str, known: set[str]) -> bool:
+    steps = name.split(".")
+    first_new = next(
+        depth
+        for depth in range(1, len(steps) + 2)
+        if depth > len(steps) or ".".join(steps[:depth]) not in known
+    )
+    return first_new <= len(steps) and (steps[first_new - 1].isdecimal() or first_new <= 2)
+
+
+def _equal(old: Any, new: Any) -> bool:
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2)
+    return bool(old == new)
+
+
+def _readable(page: str) -> Iterator[tuple[str, str]]:
+    """Yield each visible number or verdict, with the words before it."""
+    text = " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)).split())
+    words = r"no-leak-detected|inconclusive|invalid|\bleak\b|not met|\bmet\b|passed|failed"
+    for match in re.finditer(f"{_NUMBER.pattern}|{words}", text):
+        yield text[max(0, match.start() - 40) : match.end()], match[0]

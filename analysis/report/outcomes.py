@@ -1,0 +1,59 @@
+"""The results of `report` and `verify`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leakbench.analysis.document import Banner, Block, Paragraph, Table
+from leakbench.analysis.report.requirements import ItemOutcome
+from leakbench.analysis.result import Result, Verdict
+
+_SHOWN_DIFFERENCES = 30
+
+
+@dataclass(frozen=True)
+class Report(Result):
+    report: str
+    verdict: Verdict
+    reason: str
+    evidence: str
+    evidence_csv: str
+    profile: str
+    items: tuple[ItemOutcome, ...]
+    traces_needed: int | None
+
+    def blocks(self) -> Sequence[Block]:
+        return [
+            Banner(self.verdict, self.reason),
+            Table((self.profile, "Status"), [(outcome.item, outcome.status) for outcome in self.items]),
+            Paragraph(f"Report: {self.report}"),
+            Paragraph(f"Evidence: {self.evidence}"),
+        ]
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    reported: str
+    found: str
+
+
+@dataclass(frozen=True)
+class Verification(Result):
+    report: str
+    verified: bool
+    checked: int  # values and hashes
+    differences: tuple[Difference, ...]
+
+    def has_wrong_answer(self) -> bool:
+        return not self.verified
+
+    def blocks(self) -> Sequence[Block]:
+        if self.verified:
+            return [
+                Banner("passed", f"All {self.checked:,} values and hashes of {self.report} were reproduced.")
+            ]
+        rows = [(d.name, d.reported, d.found) for d in self.differences[:_SHOWN_DIFFERENCES]]
+        return [
+            Banner("failed", f"{self.report} and its data disagree in {len(self.differences):,} places."),
+            Table(("What", "Reported", "Found"), rows),
+        ]

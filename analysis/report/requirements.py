@@ -1,0 +1,193 @@
+"""The checks that the items of a profile can name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from leakbench.analysis.assessment import Assessment
+from leakbench.analysis.report.dossier import Dossier
+
+Status = Literal["met", "not met", "not recorded", "not applicable"]
+Answer = tuple[Status, str]
+
+_SAMPLES_PER_BANDWIDTH = 5
+
+
+@dataclass(frozen=True)
+class ItemOutcome:
+    item: str
+    clause: str
+    status: Status
+    detail: str
+
+
+@dataclass(frozen=True)
+class Item:
+    text: str
+    check: str
+    clause: str = ""
+    fields: tuple[str, ...] = ()
+    parameter: str = ""
+    hardware: bool = False  # it concerns a real bench
+
+    def judge(self, dossier: Dossier, parameters: Mapping[str, float]) -> ItemOutcome:
+        answer: Answer = ("not applicable", "The traces are simulated.")
+        if not (self.hardware and dossier.simulated):
+            answer = CHECKS[self.check](_Question(self, dossier, parameters))
+        return ItemOutcome(self.text, self.clause, *answer)
+
+
+@dataclass(frozen=True)
+class _Question:
+    item: Item
+    dossier: Dossier
+    parameters: Mapping[str, float]
+
+
+def _met(condition: bool, detail: str) -> Answer:
+    return ("met" if condition else "not met"), detail
+
+
+def _on_traces(check: Callable[[Assessment], Answer]) -> Callable[[_Question], Answer]:
+    def guarded(question: _Question) -> Answer:
+        tvla = question.dossier.tvla
+        if tvla is None:
+            return "not recorded", "No traces were tested."
+        return check(tvla) if tvla.peaks and tvla.verdict != "invalid" else ("not met", tvla.reason)
+
+    return guarded
+
+
+def _no_leak(tvla: Assessment) -> Answer:
+    return _met(tvla.verdict == "no-leak-detected", tvla.reason)
+
+
+def _no_first_order_leak(tvla: Assessment) -> Answer:
+    peak = tvla.peaks[0]
+    if tvla.verdict != "leak" or peak.n_crossings:
+        return _no_leak(tvla)
+    partial = tvla.coverage is not None and tvla.coverage < 1
+    passed = _enough_traces(tvla)[0] == "met" and not partial and not tvla.fixed_sets
+    return _met(
+        passed, f"First-order |t| peaks at {peak.max_abs_t:.2f}; the leak found is of a higher order."
+    )
+
+
+def _two_set(tvla: Assessment) -> Answer:
+    if tvla.two_set is None:
+        return "not met", "There are too few traces for two sets."
+    return _met(not tvla.two_set.fails, f"{tvla.two_set.n_crossings:,} samples cross in both sets.")
+
+
+def _enough_traces(tvla: Assessment) -> Answer:
+    needed = f"{tvla.traces_needed:,}" if tvla.traces_needed else "more"
+    detail = f"{tvla.n_traces:,} were tested; an effect of {tvla.options.effect:g} takes {needed}."
+    return _met(tvla.min_detectable_effect <= tvla.options.effect, detail)
+
+
+def _coverage(tvla: Assessment) -> Answer:
+    if tvla.options.window:
+        return "met", f"The window {tvla.options.window} was declared."
+    if rounds := tvla.provenance.get("build_options", {}).get("rounds"):
+        return "met", f"The rounds {rounds} were declared."
+    if tvla.coverage is None:
+        return "not recorded", "The share of the operation in the traces is not known."
+    captured = tvla.coverage * tvla.n_samples / tvla.n_samples_tested
+    return _met(captured > 0.9999, f"{tvla.coverage:.1%} of the operation was tested.")
+
+
+def _quality(*names: str) -> Callable[[Assessment], Answer]:
+    def check(tvla: Assessment) -> Answer:
+        checks = [item for item in tvla.quality if item.check in names or not names]
+        if not checks:
+            return "not recorded", "The check could not be made on these traces."
+        failed = [item.text for item in checks if not item.passed]
+        return _met(
+            not failed, " ".join(failed) or (checks[0].text if names else f"{len(checks)} checks passed.")
+        )
+
+    return check
+
+
+def _controls(question: _Question) -> Answer:
+    tvla, build = question.dossier.tvla, question.dossier.build
+    if tvla and tvla.controls:
+        return _met(
+            not tvla.failed_controls(), f"{len(tvla.failed_controls())} of {len(tvla.controls)} failed."
+        )
+    if build and (build.get("shares") or 1) == 1:
+        return "not applicable", "The build is not masked."
+    return "not recorded", "No controls were run with these traces."
+
+
+def _timing(question: _Question) -> Answer:
+    timing, needed = question.dossier.timing, question.parameters.get("timing_runs", 0)
+    if timing is None:
+        return "not recorded", "Timing was not tested."
+    if timing.verdict == "no-leak-detected" and timing.runs < needed:
+        return "not met", f"{timing.runs:,} runs per stage were made, of {needed:,.0f} needed."
+    if (
+        timing.verdict == "no-leak-detected"
+        and timing.source == "simulated"
+        and not question.dossier.simulated
+    ):
+        return "not recorded", "Timing was checked on the simulator only, not on the device."
+    return _met(timing.verdict == "no-leak-detected", timing.reason)
+
+
+def _recorded(question: _Question) -> Answer:
+    if missing := [name for name in question.item.fields if question.dossier.recorded(name) is None]:
+        return "not recorded", f"Missing: {', '.join(missing)}."
+    return "met", "Recorded."
+
+
+def _numbers(question: _Question, *names: str) -> list[float] | Answer:
+    values = [question.dossier.recorded(name) for name in names]
+    if missing := [name for name, value in zip(names, values, strict=True) if not _is_number(value)]:
+        return "not recorded", f"Missing, as a number: {', '.join(missing)}."
+    return [float(value) for value in values]
+
+
+def _is_number(value: object) -> bool:
+    try:
+        float(str(value))
+    except ValueError:
+        return False
+    return True
+
+
+def _limit(question: _Question) -> Answer:
+    item = question.item
+    values = _numbers(question, item.fields[0])
+    if isinstance(values, tuple):
+        return values
+    limit = question.parameters[item.parameter]
+    within = values[0] <= limit if item.check == "at_most" else values[0] >= limit
+    return _met(within, f"{item.fields[0]} is {values[0]:g}; the limit is {limit:g}.")
+
+
+def _sampling(question: _Question) -> Answer:
+    values = _numbers(question, "clock", "bandwidth", "sample_rate")
+    if isinstance(values, tuple):
+        return values
+    clock, bandwidth, rate = values
+    detail = f"Clock {clock:,.0f} Hz, bandwidth {bandwidth:,.0f} Hz, {rate:,.0f} samples a second."
+    return _met(bandwidth >= clock / 2 and rate >= _SAMPLES_PER_BANDWIDTH * bandwidth, detail)
+
+
+CHECKS: Mapping[str, Callable[[_Question], Answer]] = {
+    "no_leak": _on_traces(_no_leak),
+    "no_first_order_leak": _on_traces(_no_first_order_leak),
+    "two_set": _on_traces(_two_set),
+    "enough_traces": _on_traces(_enough_traces),
+    "coverage": _on_traces(_coverage),
+    "quality": _on_traces(_quality()),
+    "aligned": _on_traces(_quality("alignment")),
+    "interleaved": _on_traces(_quality("class order")),
+    "controls": _controls,
+    "timing": _timing,
+    "recorded": _recorded,
+    "at_most": _limit,
+    "at_least": _limit,
+    "sampling": _sampling,
+}

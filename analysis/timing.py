@@ -1,0 +1,144 @@
+"""The constant-time verdict, from exact comparisons on a simulator or from dudect's test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leakbench.analysis.document import Banner, Block, Caution, Heading, Table
+from leakbench.analysis.result import Result, Verdict
+from leakbench.captures.boards import Board
+from leakbench.captures.traces import Source
+
+if TYPE_CHECKING:
+    from leakbench.analysis.dudect import DudectResult
+
+_TABLE_ROWS = 12
+
+
+@dataclass(frozen=True)
+class SecretUse:
+    """An instruction whose branch, address or running time depends on a secret."""
+
+    kind: str
+    file: str
+    line: int
+    function: str
+    instruction: str
+    address: int
+    count: int  # executions in which it differed
+
+    def place(self) -> str:
+        return f"{Path(self.file).name}:{self.line}" if self.file else f"{self.address:#x}"
+
+
+@dataclass(frozen=True)
+class CycleRange:
+    """The cycles taken by operations that differ only in their secrets."""
+
+    operation: str
+    runs: int
+    min_cycles: int
+    max_cycles: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimingResult(Result):
+    """`exact` fills `cycles` and the lists of instructions, and `dudect` fills `tests`."""
+
+    target: str
+    board: str | None
+    verdict: Verdict
+    reason: str
+    method: str
+    source: Source
+    runs: int  # in the smallest test
+    constant_cycles: bool | None = None
+    cycles: tuple[CycleRange, ...] = ()
+    secret_branches: tuple[SecretUse, ...] = ()
+    secret_addresses: tuple[SecretUse, ...] = ()
+    variable_time: tuple[SecretUse, ...] = ()
+    tests: "dict[str, DudectResult] | None" = None
+    control: "DudectResult | None" = None
+    warnings: tuple[str, ...] = ()
+
+    def secret_uses(self) -> tuple[SecretUse, ...]:
+        return (*self.secret_branches, *self.variable_time, *self.secret_addresses)
+
+    def blocks(self) -> Sequence[Block]:
+        blocks: list[Block] = [Banner(self.verdict, self.reason), *map(Caution, self.warnings)]
+        if self.cycles:
+            rows = [
+                (c.operation, f"{c.runs:,}", f"{c.min_cycles:,}", f"{c.max_cycles:,}") for c in self.cycles
+            ]
+            blocks.append(
+                Table(
+                    ("Operation", "Secrets tried", "Fewest cycles", "Most cycles"),
+                    rows,
+                    f"Cycles are {self.source}.",
+                )
+            )
+        if uses := _by_line(self.secret_uses()):
+            shown = [(use.kind, use.place(), use.function, use.instruction) for use in uses[:_TABLE_ROWS]]
+            caption = f"{len(shown)} of {len(uses)} source lines; the JSON has every instruction."
+            blocks.append(Table(("Secret in", "Line", "Function", "Instruction"), shown, caption))
+        for name, test in (self.tests or {}).items():
+            blocks += [Heading(name.capitalize(), 4), *test.blocks()]
+        if self.control:
+            blocks += [Heading("Control: the same input in both classes", 4), *self.control.blocks()]
+        return blocks
+
+
+def judge_exact(
+    target: str,
+    board: Board,
+    cycles: Sequence[CycleRange],
+    uses: Sequence[SecretUse],
+    warnings: Sequence[str],
+) -> TimingResult:
+    """Give the verdict on simulated runs. Secret addresses change the time only behind a data cache."""
+    branches, addresses, variable = (
+        tuple(use for use in uses if use.kind == kind) for kind in ("branch", "address", "variable-time")
+    )
+    spread = max(item.max_cycles - item.min_cycles for item in cycles)
+    causes = [
+        f"{what} at {found[0].place()}"
+        for what, found in (
+            ("a branch depends on a secret", branches),
+            ("a variable-time instruction has a secret operand", variable),
+            ("the data cache sees a secret address", addresses if board.data_cache else ()),
+        )
+        if found
+    ]
+    causes += [f"the running time varies by {spread:,} cycles"] if spread else []
+    if causes:
+        reason = f"Not constant-time: {'; '.join(causes)}."
+    else:
+        reason = f"Every operation took the same cycles for all {cycles[0].runs:,} secrets tried."
+        if addresses:
+            reason += (
+                f" Addresses depend on a secret at {len(addresses):,} instructions: that takes no time on "
+                f"{board.name}, which has no data cache, but would on a part with one."
+            )
+    return TimingResult(
+        target=target,
+        board=board.name,
+        verdict="leak" if causes else "no-leak-detected",
+        reason=reason,
+        method="exact",
+        source="simulated",
+        runs=min(item.runs for item in cycles),
+        constant_cycles=not spread,
+        cycles=tuple(cycles),
+        secret_branches=branches,
+        secret_addresses=addresses,
+        variable_time=variable,
+        warnings=tuple(warnings),
+    )
+
+
+def _by_line(uses: Sequence[SecretUse]) -> list[SecretUse]:
+    first: dict[tuple[str, str], SecretUse] = {}
+    for use in uses:
+        first.setdefault((use.kind, use.place()), use)
+    return list(first.values())

@@ -1,0 +1,128 @@
+"""Runs the tests behind a report, on a target or on traces that exist."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from leakbench.analysis.assessment import Assessment
+from leakbench.analysis.evaluation import Evaluation
+from leakbench.analysis.report.dossier import Dossier
+from leakbench.captures.benches import open_bench
+from leakbench.captures.build import Build
+from leakbench.captures.builder import build
+from leakbench.captures.observed import TraceDigest
+from leakbench.captures.settings import Settings
+from leakbench.errors import LeakbenchError
+from leakbench.workflows._leakage import assess_traces, run_controls
+from leakbench.workflows._options import SortedOptions, is_target, sort_options
+from leakbench.workflows._trust import safe_to_rebuild
+from leakbench.workflows.evaluate import run_evaluation
+from leakbench.workflows.explain import explain_result
+from leakbench.workflows.timing import run_timing
+from leakbench.workflows.tvla import kept_statistics, opened_traces
+
+Hashes = dict[str, str | None]
+
+
+def gather(source: str, options: Mapping[str, Any], timing_runs: int | None) -> tuple[Dossier, Hashes]:
+    """Return the results, and the hashes of the build and the traces."""
+    digest, arguments = TraceDigest(), dict(options)
+    if is_target(source):
+        vectors, fixed_sets = arguments.pop("vectors", None), arguments.pop("fixed_sets", 1)
+        chosen = sort_options(arguments)
+        evaluation = run_evaluation(
+            source,
+            chosen.settings,
+            chosen.test,
+            digest.update,
+            vectors=Path(vectors) if vectors else None,
+            fixed_sets=fixed_sets,
+            timing_runs=timing_runs,
+        )
+        dossier = from_evaluation(evaluation)
+    else:
+        dossier = _from_traces(source, sort_options(arguments, for_target=False), digest, timing_runs)
+    return dossier, {"build": dossier.build.get("sha256"), **digest.hashes()}
+
+
+def from_evaluation(evaluation: Evaluation) -> Dossier:
+    tests = {name: getattr(evaluation, name) for name in ("kat", "timing", "tvla", "explain", "cost")}
+    reason = evaluation.reason
+    if evaluation.tvla and evaluation.tvla.verdict in ("inconclusive", "invalid"):
+        reason += f" {evaluation.tvla.reason}"
+    subject = f"{evaluation.target} on {evaluation.board}"
+    return Dossier(
+        subject=subject, verdict=evaluation.verdict, reason=reason, notes={}, build=evaluation.build, **tests
+    )
+
+
+def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing_runs: int | None) -> Dossier:
+    sample_rate = None
+    if (tvla := kept_statistics(source, chosen)) is None:
+        with opened_traces(source, chosen) as traces:
+            tvla, sample_rate = assess_traces(traces, chosen.test, digest.update), traces.info.sample_rate
+    identity = tvla.provenance.get("build", {})
+    dossier = Dossier(
+        subject=f"{identity['target']} on {identity['board']}" if identity else Path(source).name,
+        verdict=tvla.verdict,
+        reason=tvla.reason,
+        notes=tvla.provenance.get("report", {}),
+        build=identity,
+        sample_rate=sample_rate,
+        tvla=tvla,
+    )
+    rebuilt = _rebuilt(tvla)
+    return _with_simulated_tests(dossier, *rebuilt, chosen, timing_runs) if rebuilt else dossier
+
+
+def _rebuilt(tvla: Assessment) -> tuple[Build, Settings] | None:
+    """Return the very build and settings behind a simulated store, if they can be made again here."""
+    provenance = tvla.provenance
+    if provenance.get("setup", {}).get("bench") != "sim":
+        return None
+    identity, plan, bench = provenance["build"], provenance["plan"], provenance["bench"]
+    options = {
+        **provenance.get("build_options", {}),
+        **{
+            name: bench[name]
+            for name in ("model", "noise", "wait_states", "masks", "glitches")
+            if name in bench
+        },
+        **{name: plan[name] for name in ("seed", "fixed_set", "message_bytes", "ad_bytes")},
+        "weight": bench.get("weights"),
+        "board": identity["board"],
+        "plan": plan["name"],
+        "decrypt": plan["direction"] == "decrypt",
+        "traces": max(1, tvla.n_traces),
+    }
+    try:
+        settings = Settings.from_options(options)
+        built = build(identity["target"], settings) if safe_to_rebuild(settings) else None
+    except LeakbenchError:
+        return None
+    return (built, settings) if built and built.sha256 == identity["sha256"] else None
+
+
+def _with_simulated_tests(
+    dossier: Dossier, built: Build, settings: Settings, chosen: SortedOptions, timing_runs: int | None
+) -> Dossier:
+    """Add what a store cannot hold: controls, source lines, and the exact timing check."""
+    tvla, explanation = dossier.tvla, None
+    assert tvla is not None
+    # After preprocessing or other labels, samples and classes are no longer the campaign's.
+    if not chosen.reader:
+        with open_bench(built, settings) as bench:
+            explanation = explain_result(bench, settings, tvla)
+        if built.masked:
+            tvla = tvla.with_controls(run_controls(built, settings, chosen.test))
+    timing = run_timing(built.target, settings.but(traces=timing_runs))
+    deciding = timing if timing.verdict == "leak" and tvla.verdict not in ("leak", "invalid") else tvla
+    return replace(
+        dossier,
+        verdict=deciding.verdict,
+        reason=deciding.reason,
+        tvla=tvla,
+        explain=explanation,
+        timing=timing,
+    )

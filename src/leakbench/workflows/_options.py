@@ -1,0 +1,78 @@
+"""Sorts a public function's keyword arguments into those of the test, the reader and the campaign."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import Any
+
+from leakbench.analysis.leakage import TvlaOptions
+from leakbench.captures.formats import is_trace_source
+from leakbench.captures.settings import OPTIONS, Settings
+from leakbench.errors import LeakbenchError, unknown_name
+from leakbench.workflows.open_traces import open_traces
+
+_TEST = tuple(inspect.signature(TvlaOptions).parameters)
+_READER = tuple(inspect.signature(open_traces).parameters)[1:]
+
+
+@dataclass(frozen=True)
+class SortedOptions:
+    test: TvlaOptions
+    reader: Mapping[str, Any]
+    settings: Settings
+
+
+def is_target(source: object) -> bool:
+    """Tell something to build and run from traces that already exist."""
+    return isinstance(source, str | PathLike) and not is_trace_source(source)
+
+
+def sort_options(options: Mapping[str, Any], *, for_target: bool = True) -> SortedOptions:
+    """Check options. One that cannot apply is refused, since ignoring it would test something else."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in (*_TEST, *_READER, *OPTIONS):
+            raise unknown_name("option", name, (*_TEST, *_READER, *OPTIONS))
+    test, reader, campaign = (
+        {n: given[n] for n in names if n in given} for names in (_TEST, _READER, OPTIONS)
+    )
+    settings = Settings.from_options(campaign)
+    if for_target and reader:
+        raise LeakbenchError(
+            f"{', '.join(reader)} applies to a store or a trace file, not to a target. Leave it out, or "
+            "make a store with `leakbench capture`."
+        )
+    if not for_target:
+        if misplaced := [n for n in campaign if n not in ("traces", "seed")]:
+            raise LeakbenchError(
+                f"{', '.join(misplaced)} shapes new traces, but these are already captured. "
+                "Leave it out, or name a target."
+            )
+        if settings.traces and "select" in reader:
+            raise LeakbenchError("traces and select both choose traces. Give only one.")
+    return SortedOptions(TvlaOptions(**test), reader, settings)
+
+
+def arguments_of(test: TvlaOptions) -> dict[str, Any]:
+    """Return the arguments that make these options again, without the defaults."""
+    default = vars(TvlaOptions())
+    values = {name: value for name, value in vars(test).items() if value != default[name]}
+    spelled = {
+        "window": str(test.window),
+        "regions": [f"{region.label}={region}" for region in test.regions],
+        "exclusions": [f"{region}={region.label}" for region in test.exclusions],
+    }
+    return {name: spelled.get(name, value) for name, value in values.items()}
+
+
+def recordable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return options as JSON values. An object, such as a user's scope, leaves only its type's name."""
+    return dict(json.loads(json.dumps(dict(options), default=_spelled)))
+
+
+def _spelled(value: object) -> object:
+    if isinstance(value, range):
+        return [value.start, value.stop]
+    return fspath(value) if isinstance(value, PathLike) else f"<{type(value).__name__}>"

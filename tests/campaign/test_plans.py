@@ -1,0 +1,120 @@
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leakbench import LeakbenchError
+from leakbench.captures.campaign import Campaign
+from leakbench.captures.catalogue import find_cipher
+from leakbench.captures.plans import INPUTS, Plan
+from leakbench.captures.randomness import random_rows
+from leakbench.captures.settings import Settings
+from leakbench.captures.traces import UnequalLengthError, UnusableTracesError
+from tests.campaign.model_bench import CIPHER, ModelBench
+
+
+def philox(counter, key):
+    """Philox4x64-10 from its definition (Salmon et al., 2011)."""
+    mask = 2**64 - 1
+    for _ in range(10):
+        first, second = counter[0] * 0xD2E7470EE14C6C93, counter[2] * 0xCA5A826395121157
+        counter = [
+            second >> 64 ^ counter[1] ^ key[0],
+            second & mask,
+            first >> 64 ^ counter[3] ^ key[1],
+            first & mask,
+        ]
+        key = [key[0] + 0x9E3779B97F4A7C15 & mask, key[1] + 0xBB67AE8584CAA73B & mask]
+    return b"".join(word.to_bytes(8, "little") for word in counter)
+
+
+@given(st.integers(0, 2**64 - 1), st.lists(st.integers(0, 2**40), min_size=1, max_size=5), st.integers(0, 70))
+def test_random_rows_follow_their_definition(seed, indices, length):
+    indices = [*indices, indices[-1] + 1]
+    key = [seed, int.from_bytes(hashlib.sha256(b"key").digest()[:8], "little")]
+    rows = random_rows(seed, "key", np.array(indices, np.uint64), length)
+    for index, row in zip(indices, rows, strict=True):
+        assert row.tobytes() == b"".join(philox([index + 1, b, 0, 0], key) for b in range(3))[:length]
+
+
+def distinct(rows):
+    return len(np.unique(rows, axis=0))
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_only_the_planned_input_varies_and_only_in_class_1(name):
+    inputs = Plan(find_cipher(CIPHER), Settings(plan=name, ad_bytes=16)).inputs(0, 400)
+    ones = inputs.labels == 1
+    assert 150 < ones.sum() < 250
+    assert 150 < np.count_nonzero(np.diff(ones)) < 250  # neither blocks nor strict alternation
+    assert distinct(getattr(inputs, name)[ones]) == ones.sum()
+    assert distinct(getattr(inputs, name)[~ones]) == 1
+    assert all(distinct(getattr(inputs, other)) == 1 for other in INPUTS if other != name)
+
+
+def test_seed_and_fixed_set_change_the_fixed_values():
+    choices = (Settings(plan="same"), Settings(plan="same", seed=1), Settings(plan="same", fixed_set=1))
+    assert distinct(np.concatenate([Plan(find_cipher(CIPHER), s).inputs(0, 9).key for s in choices])) == 3
+
+
+def test_semi_fixed_messages_look_random_but_fix_most_of_a_middle_state():
+    cipher = find_cipher(CIPHER)
+    inputs = Plan(cipher, Settings(plan="semi-fixed")).inputs(0, 300)
+    values = cipher.model.intermediates(inputs.key, inputs.nonce, inputs.ad, inputs.message)
+    state = values[f"call0.round{cipher.model.middle_round}.input"]
+    zeros = inputs.labels == 0
+    assert distinct(state[zeros, 4:]) == 1
+    assert distinct(state[~zeros, 4:]) == (~zeros).sum()
+    assert all(distinct(inputs.message[zeros, column]) > 60 for column in range(16))
+
+
+def test_plan_tag_makes_the_first_or_last_tag_byte_wrong():
+    batch = Campaign(ModelBench(), Settings(plan="tag", traces=50)).read(0, 50)
+    valid = find_cipher(CIPHER).model.encrypt(*(batch.fields[name] for name in INPUTS))
+    rows, columns = np.nonzero(valid != batch.fields["ciphertext"])
+    assert rows.tolist() == list(range(50))
+    assert columns.tolist() == np.where(batch.labels, 31, 16).tolist()
+
+
+def test_a_plan_that_would_vary_nothing_is_refused():
+    with pytest.raises(LeakbenchError, match="both classes would be the same"):
+        Plan(find_cipher(CIPHER), Settings(plan="message", message_bytes=0))
+
+
+@pytest.mark.parametrize("decrypt", [False, True])
+def test_a_trace_does_not_depend_on_how_the_campaign_is_cut(decrypt):
+    whole = Campaign(ModelBench(), Settings(traces=100, decrypt=decrypt)).read(0, 100)
+    part = Campaign(ModelBench(), Settings(traces=70, decrypt=decrypt)).read(37, 70)
+    assert np.array_equal(part.labels, whole.labels[37:70])
+    assert all(np.array_equal(part.fields[name], whole.fields[name][37:70]) for name in whole.fields)
+
+
+@pytest.mark.parametrize("decrypt", [False, True])
+def test_one_wrong_output_stops_a_campaign(decrypt):
+    def spoil(operations, outcome):
+        outcome.output[operations.indices == 41, 3] ^= 1
+        return outcome
+
+    with pytest.raises(UnusableTracesError, match="trace 41"):
+        Campaign(ModelBench(spoil), Settings(traces=64, decrypt=decrypt)).read(0, 64)
+
+
+def test_dropped_captures_are_left_out_and_counted_by_class():
+    bench = ModelBench(lambda operations, outcome: replace(outcome, dropped=operations.indices % 10 == 3))
+    campaign = Campaign(bench, Settings(traces=100))
+    batch = campaign.read(0, 100)
+    lost = campaign.plan.inputs(0, 100).labels[3::10]
+    assert batch.fields["index"].tolist() == [i for i in range(100) if i % 10 != 3]
+    assert np.array_equal(batch.samples, batch.fields["key"])
+    assert (campaign.counts.captured, campaign.counts.dropped) == (90, (10 - lost.sum(), lost.sum()))
+
+
+def test_a_later_batch_of_another_length_is_a_timing_finding():
+    def spoil(operations, outcome):
+        return replace(outcome, samples=outcome.samples[:, : 15 if operations.indices[0] else 16])
+
+    with pytest.raises(UnequalLengthError, match="15 to 16"):
+        Campaign(ModelBench(spoil), Settings(traces=64)).read(32, 64)
