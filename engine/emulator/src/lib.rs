@@ -1,1 +1,31 @@
-//! The lane emulator: one instruction stream executed for many traces in lockstep.
+//! A lane emulator: one firmware image, run on many inputs in lockstep, with a model of its leakage.
+//!
+//! The front ends in `decode` turn an instruction, once, into micro-operations that state its effect, its
+//! leakage and its timing. `execute` runs those on rows that hold one word per lane, through the vector
+//! loops of `kernels`, and reports every changed bus and register to one of the `probes`.
+
+mod cores;
+mod decode;
+mod error;
+mod execute;
+mod image;
+mod kernels;
+mod leakage;
+mod machine;
+mod micro;
+mod probes;
+mod row;
+mod stepper;
+mod steps;
+
+pub use cores::Core;
+pub use error::{Access, Error, Fault, FaultKind};
+pub use image::{Region, RegionKind};
+pub use kernels::CpuPath;
+pub use leakage::{Component, Weights};
+pub use machine::Machine;
+pub use probes::audit::{Dependence, DependenceKind};
+pub use probes::recorder::{Order, Recording};
+pub use probes::timeline::Timeline;
+pub use stepper::{Pause, Stepper};
+pub use steps::{Bytes, Call, CallResult, Limits, Run, Step, Words};

@@ -1,0 +1,440 @@
+//! The executor: fetches instructions and runs their micro-operations on all lanes of a group.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::{Enabled, Group, Previous, Stop};
+use crate::image::{Area, Image, RETURN_ADDRESS};
+use crate::kernels::Op;
+use crate::micro::{
+    Class, Instruction, JumpKind, Micro, PerLane, Slot, Value, condition_test, slot,
+};
+use crate::probes::{Change, Observation, Probe};
+use crate::{Access, Component, DependenceKind, FaultKind, Pause, RegionKind, decode};
+
+impl<P: Probe> Group<P> {
+    pub fn run(&mut self) -> Stop {
+        let image = Arc::clone(&self.image);
+        loop {
+            if let Err(stop) = self.step(&image) {
+                return stop;
+            }
+        }
+    }
+
+    pub fn set_sampling(&mut self, sampling: bool) {
+        self.control.sampling = sampling;
+        self.probe.set_sampling(sampling);
+    }
+
+    #[inline(always)]
+    fn step(&mut self, image: &Image) -> Result<(), Stop> {
+        let instruction = self.fetch(image)?;
+        let first = match self.control.resume.take() {
+            Some(index) => index,
+            None => self.begin(&instruction)?,
+        };
+        let mut jumped = false;
+        let mut last_cycles = 1;
+        let mut it_state = advance_it_state(self.control.it_state);
+        for (index, micro) in instruction.micros.iter().enumerate().skip(first) {
+            let outcome = match *micro {
+                Micro::ContinueIf { test, expected } => match self.decide(test) {
+                    Ok(holds) if holds != expected => break,
+                    outcome => outcome.map(drop),
+                },
+                Micro::Jump {
+                    target,
+                    kind,
+                    refill,
+                    interworking,
+                } => {
+                    jumped = true;
+                    self.jump(target, kind, interworking)
+                        .map(|waits| last_cycles += u32::from(refill) + waits)
+                }
+                Micro::IfThen(state) => {
+                    it_state = state;
+                    last_cycles = u32::from(
+                        !(self.core.overlaps_instructions() && self.control.previous.narrow),
+                    );
+                    Ok(())
+                }
+                _ => self.execute(micro, &instruction),
+            };
+            if let Err(stop) = outcome {
+                // A device write is reported once it is done; everything else is tried again.
+                self.control.resume =
+                    Some(index + usize::from(matches!(stop, Stop::Pause(Pause::Write { .. }))));
+                return Err(stop);
+            }
+        }
+        self.tick(last_cycles);
+        let skipped = first == usize::MAX;
+        self.control.previous = Previous {
+            class: if skipped {
+                Class::Other
+            } else {
+                instruction.class
+            },
+            results: instruction.results,
+            narrow: instruction.size == 2 && !jumped,
+            jumped,
+        };
+        self.control.it_state = it_state;
+        self.control.instructions += 1;
+        self.control.pc = self.control.next_pc;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn fetch<'a>(&mut self, image: &'a Image) -> Result<Cow<'a, Instruction>, Stop> {
+        let pc = self.control.pc;
+        if !image
+            .areas
+            .get(self.control.code_area)
+            .is_some_and(|area| area.contains(pc))
+        {
+            self.control.code_area = match image.find(pc) {
+                Some(index) => index,
+                None if pc == RETURN_ADDRESS => return Err(Stop::Returned),
+                None => return Err(self.fault(FaultKind::Unmapped, Some(Access::Fetch), pc, 0)),
+            };
+        }
+        let area = &image.areas[self.control.code_area];
+        let in_it_block = self.control.it_state != 0;
+        if (area.kind == RegionKind::Flash || self.code_is_unchanged(area))
+            && let Some(instruction) = area.instruction(self.core, pc, in_it_block)
+        {
+            return Ok(Cow::Borrowed(instruction));
+        }
+        self.decode_afresh(area, in_it_block).map(Cow::Owned)
+    }
+
+    fn code_is_unchanged(&self, area: &Area) -> bool {
+        let (pages, first) = (
+            &self.memory[self.control.code_area],
+            area.word_index(self.control.pc),
+        );
+        (first..first + 2).all(|index| {
+            pages
+                .row(index)
+                .is_none_or(|row| row.iter().all(|&word| word == area.first_word(index)))
+        })
+    }
+
+    /// Decodes code that was written at run time. Lanes that hold different code part ways.
+    #[cold]
+    fn decode_afresh(&mut self, area: &Area, in_it_block: bool) -> Result<Instruction, Stop> {
+        let pc = self.control.pc;
+        let (pages, index) = (&self.memory[self.control.code_area], area.word_index(pc));
+        let words = |lane| {
+            [
+                pages.word(area, index, lane),
+                pages.word(area, index + 1, lane),
+            ]
+        };
+        let instruction = decode::instruction(self.core, pc, words(0), in_it_block);
+        let used = u32::MAX >> (32 - 8 * u32::from(instruction.size));
+        for (lane, key) in self.rows[usize::from(slot::KEY)].iter_mut().enumerate() {
+            *key = decode::encoding(pc, words(lane));
+        }
+        self.agreed(slot::KEY, used)?;
+        Ok(instruction)
+    }
+
+    /// Starts an instruction. Returns its first micro-operation, or `usize::MAX` if it is skipped.
+    #[inline(always)]
+    fn begin(&mut self, instruction: &Instruction) -> Result<usize, Stop> {
+        let pc = self.control.pc;
+        if self.control.instructions >= self.limits.instructions {
+            return Err(self.fault(FaultKind::InstructionLimit, None, pc, 0));
+        }
+        if self
+            .control
+            .pause_at
+            .is_some_and(|cycle| self.control.cycles >= cycle)
+        {
+            return Err(Stop::Pause(Pause::Limit));
+        }
+        if Some(pc) == self.control.start_at {
+            self.set_sampling(true);
+        } else if Some(pc) == self.control.stop_at {
+            self.set_sampling(false);
+        }
+        self.probe.begin_instruction(pc);
+        self.control.enabled = Enabled::All;
+        let runs = self.control.it_state == 0 || self.apply_condition(instruction.class)?;
+        self.control.next_pc = pc.wrapping_add(instruction.size.into());
+        // The refill after a jump needs a second fetch for an instruction that straddles two words.
+        if self.control.previous.jumped
+            && instruction.size == 4
+            && pc % 4 == 2
+            && self.core.overlaps_instructions()
+        {
+            self.tick(1);
+        }
+        Ok(if runs { 0 } else { usize::MAX })
+    }
+
+    /// Tests the IT condition. A simple instruction always runs; any other is as good as a branch.
+    fn apply_condition(&mut self, class: Class) -> Result<bool, Stop> {
+        let (op, [a, b, c], expected) = condition_test(u32::from(self.control.it_state >> 4));
+        self.compute(op, slot::CONDITION, a, Value::Row(b), c);
+        if class != Class::Simple {
+            return Ok(self.decide(slot::CONDITION)? == expected);
+        }
+        if !expected {
+            self.compute(
+                Op::Xor,
+                slot::CONDITION,
+                slot::CONDITION,
+                u32::MAX.into(),
+                slot::ZERO,
+            );
+        }
+        self.control.enabled = match self.kernels.span(self.row(slot::CONDITION)) {
+            (_, 0) => Enabled::None,
+            (0, _) => Enabled::Some,
+            _ => Enabled::All,
+        };
+        Ok(true)
+    }
+
+    fn decide(&mut self, test: Slot) -> Result<bool, Stop> {
+        let outcome = self.agreed(test, 1)?;
+        self.observe(DependenceKind::Branch, (outcome, outcome), 0);
+        Ok(outcome != 0)
+    }
+
+    /// Returns the wait states of the fetch at the target.
+    fn jump(&mut self, target: Value, kind: JumpKind, interworking: bool) -> Result<u32, Stop> {
+        let address = match target {
+            Value::Constant(address) => address,
+            Value::Row(row) => {
+                let address = self.agreed(row, u32::MAX)?;
+                self.observe(DependenceKind::Branch, (address, address), 0);
+                address
+            }
+        };
+        let to = address & !1;
+        let area = self.image.find(to);
+        if area.is_none() && to != RETURN_ADDRESS {
+            return Err(self.fault(FaultKind::Unmapped, Some(Access::Fetch), to, 0));
+        }
+        if interworking && address & 1 == 0 {
+            return Err(self.fault(FaultKind::Unsupported, Some(Access::Fetch), to, 0));
+        }
+        match kind {
+            JumpKind::Call => self.probe.called(self.control.next_pc),
+            JumpKind::Plain if matches!(target, Value::Row(_)) => self.probe.jumped(to),
+            JumpKind::Plain => {}
+        }
+        self.control.next_pc = to;
+        let in_flash =
+            self.image.areas[area.unwrap_or(self.control.code_area)].kind == RegionKind::Flash;
+        Ok(if in_flash {
+            self.control.wait_states
+        } else {
+            0
+        })
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, micro: &Micro, instruction: &Instruction) -> Result<(), Stop> {
+        match *micro {
+            Micro::Compute { op, to, a, b, c }
+                if self.control.enabled == Enabled::All || to >= slot::LATCH =>
+            {
+                self.compute(op, to, a, b, c);
+            }
+            Micro::Compute { op, to, a, b, c } => {
+                self.compute(op, slot::BLEND, a, b, c);
+                self.compute(Op::Select, to, slot::BLEND, Value::Row(slot::CONDITION), to);
+            }
+            Micro::PerLane(ref operation) => self.per_lane(operation),
+            Micro::Drive { component, from } => self.drive(component, from),
+            Micro::Write { register, from } => self.write(register, from),
+            Micro::Load { to, place, signed } => self.load(to, place, signed)?,
+            Micro::Store { from, place } => self.store(from, place)?,
+            Micro::Tick(cycles) => self.tick(cycles.into()),
+            Micro::AddressPhase {
+                cycles,
+                hides_behind_load,
+            } => {
+                let previous = self.control.previous;
+                let waits = previous.results & instruction.address_registers != 0;
+                self.tick(match previous.class {
+                    Class::SingleLoad if hides_behind_load && !waits => 0,
+                    Class::Simple if waits => u32::from(cycles) + 1,
+                    _ => cycles.into(),
+                });
+            }
+            Micro::Delay(row) => {
+                let cycles = self.agreed(row, u32::MAX)?;
+                self.tick(cycles);
+            }
+            Micro::TimingOperand(row) if P::AUDITS => {
+                self.observe(
+                    DependenceKind::VariableTime,
+                    self.kernels.span(self.row(row)),
+                    0,
+                );
+            }
+            Micro::TimingOperand(_) => {}
+            Micro::CheckStack => self.check_stack()?,
+            Micro::ReadCycles { to, shift } => {
+                let cycles = (self.control.cycles >> shift) as u32;
+                self.row_mut(to).fill(cycles);
+            }
+            Micro::Unsupported => {
+                return Err(self.fault(FaultKind::Unsupported, None, self.control.pc, 0));
+            }
+            Micro::ContinueIf { .. } | Micro::Jump { .. } | Micro::IfThen(_) => {
+                unreachable!("`step` does these")
+            }
+        }
+        Ok(())
+    }
+
+    fn per_lane(&mut self, operation: &PerLane) {
+        let mut inputs = vec![0; operation.inputs.len()];
+        for lane in 0..self.lanes.len() {
+            for (word, &input) in inputs.iter_mut().zip(&operation.inputs) {
+                *word = self.row(input)[lane];
+            }
+            let mut result = (operation.function)(&inputs);
+            for output in operation.outputs.clone() {
+                self.row_mut(output)[lane] = result as u32;
+                result >>= 32;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn drive(&mut self, component: Component, from: Slot) {
+        if self.control.watching && self.probe.wants(component) {
+            let latch = slot::LATCH + component as Slot;
+            // Operands are read whatever the condition, but a failed instruction has no result.
+            let from = if component == Component::ResultBus {
+                self.enabled_part(latch, from)
+            } else {
+                Some(from)
+            };
+            if let Some(from) = from {
+                self.replace(component, latch, from);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, register: Slot, from: Slot) {
+        let Some(mut from) = self.enabled_part(register, from) else {
+            return;
+        };
+        self.replace(Component::RegisterOverwrite, register, from);
+        if self.control.sampling && self.probe.wants(Component::Value) {
+            if self.control.enabled == Enabled::Some {
+                self.compute(
+                    Op::And,
+                    slot::BLEND,
+                    from,
+                    Value::Row(slot::CONDITION),
+                    slot::ZERO,
+                );
+                from = slot::BLEND;
+            }
+            self.probe.weigh(&self.rows[usize::from(from)]);
+        }
+    }
+
+    /// The row that holds `new` in the enabled lanes and `old` in the others, unless none is enabled.
+    #[inline(always)]
+    fn enabled_part(&mut self, old: Slot, new: Slot) -> Option<Slot> {
+        match self.control.enabled {
+            Enabled::All => Some(new),
+            Enabled::None => None,
+            Enabled::Some => {
+                self.compute(
+                    Op::Select,
+                    slot::BLEND,
+                    new,
+                    Value::Row(slot::CONDITION),
+                    old,
+                );
+                Some(slot::BLEND)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn replace(&mut self, component: Component, to: Slot, from: Slot) {
+        let [old, new] = self
+            .rows
+            .get_disjoint_mut([to.into(), usize::from(from)])
+            .expect("two different rows");
+        self.probe.replace(
+            Change {
+                component,
+                place: to.into(),
+            },
+            old,
+            new,
+        );
+    }
+
+    fn check_stack(&mut self) -> Result<(), Stop> {
+        let pointer = self.core.stack_pointer();
+        self.compute(
+            Op::Minimum,
+            slot::LOWEST_STACK,
+            slot::LOWEST_STACK,
+            Value::Row(pointer),
+            slot::ZERO,
+        );
+        let (lowest, _) = self.kernels.span(self.row(pointer));
+        if lowest < self.limits.stack {
+            let lane = self
+                .row(pointer)
+                .iter()
+                .position(|&word| word == lowest)
+                .unwrap_or(0);
+            return Err(self.fault(FaultKind::StackOverflow, None, lowest, lane));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn tick(&mut self, cycles: u32) {
+        self.control.cycles += u64::from(cycles);
+        if self.control.sampling {
+            self.control.samples += u64::from(cycles);
+            for _ in 0..cycles {
+                self.probe.end_sample();
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn observe(
+        &mut self,
+        kind: DependenceKind,
+        (lowest, highest): (u32, u32),
+        size: u8,
+    ) {
+        self.probe.observe(Observation {
+            kind,
+            lowest,
+            highest,
+            size,
+        });
+    }
+}
+
+fn advance_it_state(state: u8) -> u8 {
+    if state & 7 == 0 {
+        0
+    } else {
+        (state & 0xe0) | (state << 1 & 0x1f)
+    }
+}

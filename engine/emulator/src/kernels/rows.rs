@@ -1,0 +1,41 @@
+//! Loops over lanes for memory and leakage.
+
+/// The lowest and highest word.
+#[inline(always)]
+pub fn span(row: &[u32]) -> (u32, u32) {
+    row.iter().fold((u32::MAX, 0), |(low, high), &word| {
+        (low.min(word), high.max(word))
+    })
+}
+
+/// The bits in which some lane differs from the first.
+#[inline(always)]
+pub fn varying_bits(row: &[u32]) -> u32 {
+    let first = row[0];
+    row.iter().fold(0, |bits, &word| bits | (word ^ first))
+}
+
+/// Reads each lane's word from a table whose first byte has the address `start`.
+#[inline(always)]
+pub fn gather(to: &mut [u32], table: &[u32], addresses: &[u32], start: u32) {
+    for (word, &address) in to.iter_mut().zip(addresses) {
+        *word = table[(address.wrapping_sub(start) / 4) as usize];
+    }
+}
+
+/// Adds the weighted Hamming distance from `old` to `new`, and copies `new` over `old`.
+#[inline(always)]
+pub fn add_distance(signal: &mut [u32], old: &mut [u32], new: &[u32], weight: u32) {
+    for ((sum, old), &new) in signal.iter_mut().zip(old).zip(new) {
+        *sum += weight * (*old ^ new).count_ones();
+        *old = new;
+    }
+}
+
+/// Adds the weighted Hamming weight.
+#[inline(always)]
+pub fn add_weight(signal: &mut [u32], row: &[u32], weight: u32) {
+    for (sum, word) in signal.iter_mut().zip(row) {
+        *sum += weight * word.count_ones();
+    }
+}

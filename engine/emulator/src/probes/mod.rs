@@ -1,0 +1,70 @@
+//! What watches a group of lanes. Each use of the emulator is the same executor with another probe.
+
+pub mod audit;
+pub mod counts;
+mod grid;
+pub mod recorder;
+pub mod signal;
+pub mod timeline;
+
+pub use grid::Grid;
+
+use crate::{Component, DependenceKind};
+
+/// A register, latch or memory word that takes a new value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Change {
+    pub component: Component,
+    /// Its slot, or its address.
+    pub place: u32,
+}
+
+/// The range, over a group's lanes, of something that can change the time an instruction takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Observation {
+    pub kind: DependenceKind,
+    pub lowest: u32,
+    pub highest: u32,
+    /// The bytes accessed at an address.
+    pub size: u8,
+}
+
+pub trait Probe: Sized {
+    const AUDITS: bool = false;
+
+    /// The probe for some of this group's lanes.
+    fn select(&self, lanes: &[usize]) -> Self;
+
+    /// Whether a port, a bus or the value component is worth following.
+    fn wants(&self, _component: Component) -> bool {
+        false
+    }
+
+    /// Must copy `new` over `old`.
+    fn replace(&mut self, _change: Change, old: &mut [u32], new: &[u32]) {
+        old.copy_from_slice(new);
+    }
+
+    /// A register received these values while sampling.
+    fn weigh(&mut self, _values: &[u32]) {}
+    fn set_sampling(&mut self, _sampling: bool) {}
+    fn end_sample(&mut self) {}
+    fn begin_call(&mut self, _number: usize, _recorded: bool) {}
+    /// Repeated if the group splits on the instruction's IT condition.
+    fn begin_instruction(&mut self, _address: u32) {}
+    fn called(&mut self, _return_address: u32) {}
+    /// A jump to a computed address, which may be a return.
+    fn jumped(&mut self, _address: u32) {}
+    fn observe(&mut self, _observation: Observation) {}
+    /// The group has done its last step.
+    fn finish(&mut self) {}
+}
+
+/// Watches nothing.
+pub struct Blind;
+
+impl Probe for Blind {
+    fn select(&self, _lanes: &[usize]) -> Self {
+        Self
+    }
+}
