@@ -1,30 +1,22 @@
 """A reader through which SCARED sees any set of traces. Importing this needs the `scared` extra."""
 
-from collections.abc import Iterator, KeysView, Mapping
+from collections.abc import KeysView, Mapping
 from typing import Any
 
 import numpy as np
 from estraces.traces.abstract_reader import AbstractReader
 from numpy.typing import NDArray
 
+from leakbench.captures.columns import whole_fields
 from leakbench.captures.traces import TraceSet
 
 
 def read_metadata(traces: TraceSet) -> dict[str, NDArray[Any]]:
     """Return every field whole, with `labels`, and `plaintext` as SCARED's name for the message."""
-    parts: dict[str, list[NDArray[Any]]] = {}
-    for fields in _field_batches(traces):
-        for name, rows in fields.items():
-            parts.setdefault(name, []).append(rows)
-    metadata = {name: np.concatenate(rows) for name, rows in parts.items() if rows[0].size}
+    metadata = {name: rows for name, rows in whole_fields(traces).items() if rows.size}
     if "message" in metadata:
         metadata.setdefault("plaintext", metadata["message"])
     return metadata
-
-
-def _field_batches(traces: TraceSet) -> Iterator[Mapping[str, NDArray[Any]]]:
-    for batch in traces.batches():
-        yield batch.fields if batch.labels is None else {**batch.fields, "labels": batch.labels}
 
 
 class ScaredReader(AbstractReader):  # type: ignore[misc]

@@ -88,3 +88,18 @@ class ColumnTraces(TraceSet):
         classes = "no classes" if self.labels is None else "two classes"
         size = f"{info.n_traces:,} {info.source} traces of {info.n_samples:,} {info.dtype} samples"
         return f"<{size}; {classes}; fields: {names}>"
+
+
+def whole_fields(
+    traces: TraceSet, on_batch: Callable[[Batch], None] = lambda _: None
+) -> dict[str, NDArray[Any]]:
+    """Gather every field of a set in memory, with its classes as `labels`."""
+    parts: dict[str, list[NDArray[Any]]] = {}
+    for batch in traces.batches():
+        on_batch(batch)
+        for name, rows in {
+            **batch.fields,
+            **({} if batch.labels is None else {"labels": batch.labels}),
+        }.items():
+            parts.setdefault(name, []).append(rows)
+    return {name: np.concatenate(rows) for name, rows in parts.items()}

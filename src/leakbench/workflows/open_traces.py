@@ -167,4 +167,4 @@ def _selected(traces: ColumnTraces, select: Span) -> ColumnTraces:
         labels=None if traces.labels is None else part(traces.labels),
         fields={name: part(column) for name, column in traces.fields.items()},
     )
-    return _noted(chosen, selected=[rows.start, rows.stop])
+    return _noted(chosen, selected=[rows.start, rows.stop, len(traces)])
