@@ -3,7 +3,6 @@
 from leakbench.captures.boards import Board, all_boards
 from leakbench.captures.catalogue import Recipe, entries
 from leakbench.captures.firmware.elf import Elf
-from leakbench.captures.firmware.link import measure
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
 
@@ -19,7 +18,8 @@ def check_fit(elf: Elf, recipe: Recipe, settings: Settings) -> None:
     board = recipe.board
     if board.flash_bytes is None or board.ram_bytes is None:
         return
-    flash, ram = len(elf.stored_image()[1]), measure(elf).static_ram_bytes + _WORKING_RAM_BYTES
+    flash = len(elf.stored_image()[1])
+    ram = elf.address("hal_arena_start") - board.details["ram_start"] + _WORKING_RAM_BYTES
     if _holds(board, flash, ram):
         return
     too_much_code = flash > board.flash_bytes

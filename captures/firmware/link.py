@@ -40,7 +40,7 @@ def link(toolchain: Toolchain, objects: Sequence[Path], flags: Sequence[str] = (
         ]
     else:
         memory = {"flash_start": board.details["flash_start"], "ram_start": board.details["ram_start"]}
-        command = [str(zig()), "ld.lld", "--gc-sections", "-z", "max-page-size=4096"]
+        command = [str(zig()), "ld.lld", "--gc-sections", "-z", "max-page-size=4096", "-z", "norelro"]
         command += [
             f"--defsym=hal_{name}={value}"
             for name, value in (memory | {"ram_bytes": board.ram_bytes}).items()
@@ -90,11 +90,9 @@ def _stamp(path: Path) -> None:
         file.write(bytes.fromhex(image_hash(elf))[:IDENTITY_BYTES])
 
 
-def measure(elf: Elf) -> Footprint:
+def _measure(elf: Elf) -> Footprint:
     """Add up an image's sections."""
-    sections = [
-        s for s in elf.sections.values() if s.name != ".arena" and not s.name.startswith(_NOT_CODE_OR_DATA)
-    ]
+    sections = [s for s in elf.sections.values() if not s.name.startswith(_NOT_CODE_OR_DATA)]
     in_ram = [section for section in sections if section.writable and "rel.ro" not in section.name]
     return Footprint(sum(len(section.data) for section in sections), sum(section.size for section in in_ram))
 
@@ -107,4 +105,4 @@ def reachable_footprint(objects: Sequence[Path], entry: str) -> Footprint:
         cache.folder("images") / f"{cache.digest(command, [path.name for path in objects])}.elf",
         lambda path: run_tool([*command, "-o", path, *objects], "The linker failed:"),
     )
-    return measure(Elf(path))
+    return _measure(Elf(path))

@@ -8,12 +8,19 @@ MEMORY
     RAM (rw) : ORIGIN = hal_ram_start, LENGTH = 128M
 }
 
+/* Named, so that no two segments share a page with different permissions when Linux loads the image. */
+PHDRS
+{
+    code PT_LOAD FLAGS(5);
+    variables PT_LOAD FLAGS(6);
+}
+
 SECTIONS
 {
     .text : {
         KEEP(*(.vectors))
         *(.text .text.*)
-    } > FLASH
+    } > FLASH :code
 
     .rodata : ALIGN(4) {
         *(.rodata .rodata.* .srodata .srodata.* .data.rel.ro .data.rel.ro.* .got)
@@ -28,7 +35,7 @@ SECTIONS
         *(.data .data.* .sdata .sdata.* .ramfunc .ramfunc.*)
         . = ALIGN(4);
         hal_data_end = .;
-    } > RAM AT > FLASH
+    } > RAM AT > FLASH :variables
     hal_data_image = LOADADDR(.data);
 
     .bss (NOLOAD) : ALIGN(4) {
