@@ -1,0 +1,63 @@
+"""Compile a core into the Verilog test bench, and run words through it."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from leakbench.captures.cores import verilog_macros
+from leakbench.captures.cores.lwc_interface import Interface
+
+VERILOG = Path(__file__).parent / "verilog"
+BENCH = [VERILOG / "lwc_bench.v", VERILOG / "lwc_source.v"]
+
+
+def run_tool(*command, cwd=None):
+    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=int(__import__("os").environ.get("RT",3600)))
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def design_arguments(recipe):
+    """Return the macros, include folders and files, in the form that Icarus and Verilator both take."""
+    macros = [f"-D{name}={value}" for name, value in verilog_macros(recipe).items()]
+    return [*macros, *(f"-I{folder}" for folder in recipe.includes), *recipe.sources]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The do words of one instruction, shares and all, and the cycle of its status word."""
+
+    words: bytes
+    cycle: int
+
+
+class Simulation:
+    """A compiled bench. Icarus starts at once and tracks unknown values; Verilator runs far faster."""
+
+    def __init__(self, recipe, folder, simulator="icarus"):
+        self.recipe, self.folder, self.interface = recipe, folder, Interface.of(recipe)
+        arguments = [*design_arguments(recipe), *BENCH]
+        if simulator == "icarus":
+            run_tool("iverilog", "-g2005", "-s", "lwc_bench", "-o", folder / "bench", *arguments)
+            self.command = ["vvp", "-n", folder / "bench"]
+        else:
+            options = ["--cc", "--exe", "--build", "-Wno-fatal", "-Wno-lint", "--top-module", "lwc_bench"]
+            options += ["--Mdir", folder, "-o", "bench", "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"]
+            run_tool("verilator", *options, *arguments, VERILOG / "main.cpp")
+            self.command = [folder / "bench"]
+
+    def run(self, pdi, sdi, answers, stall=0.0):
+        """Drive the bytes of both ports, each stalling in that fraction of cycles, until `answers` are in."""
+        for name, stream, shares in (("pdi", pdi, self.interface.pdi_shares), ("sdi", sdi, self.interface.sdi_shares)):
+            (self.folder / f"{name}.hex").write_text(stream.hex("\n", -shares * self.interface.word_bytes) + "\n")
+        printed = run_tool(*self.command, f"+stall={int(256 * stall)}", f"+answers={answers}", cwd=self.folder)
+        found, words = [], []
+        for line in (self.folder / "do.log").read_text().splitlines():
+            cycle, last, word = line.split()
+            assert not set(word.lower()) & set("xz"), f"unknown bits {word} in answer {len(found)}, cycle {cycle}"
+            words.append(word)
+            if last == "1":
+                found.append(Answer(bytes.fromhex("".join(words)), int(cycle)))
+                words = []
+        assert "ERROR" not in printed, f"after {len(found)} answers and {words}: {printed[:300]}"
+        return found
