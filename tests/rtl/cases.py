@@ -56,7 +56,9 @@ def check(simulation, cases, stall=0.3):
     answers = simulation.run(*streams(cases, cipher, interface), len(cases), stall)
     for case, answer in zip(cases, answers, strict=True):
         output = case.record.ciphertext if case.direction == "encrypt" else case.record.message
-        parts = lwc_words.do_parts(case.direction, row(output), cipher, interface, success=case.forged is None)
+        parts = lwc_words.do_parts(
+            case.direction, row(output), cipher, interface, success=case.forged is None
+        )
         seen, position = lwc_words.unshare(row(answer.words), interface.pdi_shares, interface).tobytes(), 0
         for part in parts:
             expected = part.content.tobytes()
@@ -76,11 +78,16 @@ def streams(cases, cipher, interface):
         data = record.message if case.direction == "encrypt" else case.forged or record.ciphertext
         inputs = map(row, (record.key, record.nonce, record.ad, data))
         operations = Operations(case.direction, *inputs, np.array([index], dtype=np.uint64))
-        pdi, sdi = lwc_words.pdi_parts(operations, cipher, interface), lwc_words.sdi_parts(operations, interface)
+        pdi, sdi = (
+            lwc_words.pdi_parts(operations, cipher, interface),
+            lwc_words.sdi_parts(operations, interface),
+        )
         for port, parts in (("pdi", pdi[1:]),) if record.key == key else (("pdi", pdi), ("sdi", sdi)):
             for part in parts:
                 if part.kind == "DAT":
                     part.content[:, part.length :] = 0xA7
-            sent[port] += [part.content.tobytes() for part in lwc_words.share(parts, interface, port, operations)]
+            sent[port] += [
+                part.content.tobytes() for part in lwc_words.share(parts, interface, port, operations)
+            ]
         key = record.key
     return b"".join(sent["pdi"]), b"".join(sent["sdi"])

@@ -12,7 +12,9 @@ BENCH = [VERILOG / "lwc_bench.v", VERILOG / "lwc_source.v"]
 
 
 def run_tool(*command, cwd=None):
-    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=int(__import__("os").environ.get("RT",3600)))
+    done = subprocess.run(
+        [str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=1800
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -48,13 +50,22 @@ class Simulation:
 
     def run(self, pdi, sdi, answers, stall=0.0):
         """Drive the bytes of both ports, each stalling in that fraction of cycles, until `answers` are in."""
-        for name, stream, shares in (("pdi", pdi, self.interface.pdi_shares), ("sdi", sdi, self.interface.sdi_shares)):
-            (self.folder / f"{name}.hex").write_text(stream.hex("\n", -shares * self.interface.word_bytes) + "\n")
-        printed = run_tool(*self.command, f"+stall={int(256 * stall)}", f"+answers={answers}", cwd=self.folder)
+        for name, stream, shares in (
+            ("pdi", pdi, self.interface.pdi_shares),
+            ("sdi", sdi, self.interface.sdi_shares),
+        ):
+            (self.folder / f"{name}.hex").write_text(
+                stream.hex("\n", -shares * self.interface.word_bytes) + "\n"
+            )
+        printed = run_tool(
+            *self.command, f"+stall={int(256 * stall)}", f"+answers={answers}", cwd=self.folder
+        )
         found, words = [], []
         for line in (self.folder / "do.log").read_text().splitlines():
             cycle, last, word = line.split()
-            assert not set(word.lower()) & set("xz"), f"unknown bits {word} in answer {len(found)}, cycle {cycle}"
+            assert not set(word.lower()) & set("xz"), (
+                f"unknown bits {word} in answer {len(found)}, cycle {cycle}"
+            )
             words.append(word)
             if last == "1":
                 found.append(Answer(bytes.fromhex("".join(words)), int(cycle)))
