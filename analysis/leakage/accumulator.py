@@ -134,7 +134,7 @@ def _set_of(start: int, count: int) -> NDArray[np.uint8]:
 
 
 def _next_growth_point(seen: int) -> int:
-    decade = 10 ** max(0, int(math.log10(max(seen, 1) / _GROWTH_STEPS[0])))
+    decade: int = 10 ** max(0, int(math.log10(max(seen, 1) / _GROWTH_STEPS[0])))
     return next(
         point for scale in (1, 10) for step in _GROWTH_STEPS if (point := step * scale * decade) > seen
     )

@@ -1,11 +1,13 @@
 //! Cuts a batch into tiles, sums each with the best kernel, and merges the sums into the state.
 
-use ndarray::{ArrayView2, ArrayViewMut3, Axis, s};
+use ndarray::{ArrayView2, ArrayViewMut3, Axis};
 
 use crate::merge::absorb;
 use crate::threads::{share, threads_for};
 use crate::transpose::copy_to_rows;
-use crate::{CpuPath, Error, PowerSums, Sample, TILE, centred, check_groups, require, with_rows};
+use crate::{
+    CpuPath, Error, GROUPS, PowerSums, Sample, TILE, centred, check_groups, require, with_rows,
+};
 
 /// Traces summed about one pivot. The pivot is one of them, so at worst this factor of precision is lost.
 const CHUNK: usize = 4096;
@@ -31,37 +33,50 @@ pub fn accumulate<T: Sample>(
     )?;
     check_groups(groups, traces.nrows(), n_groups)?;
 
-    let members: Vec<_> = groups
+    let mut totals = counts.to_vec();
+    let chunks: Vec<_> = groups
         .chunks(CHUNK)
-        .map(|chunk| members_of(chunk, n_groups))
+        .map(|groups| Chunk::new(groups, &mut totals))
         .collect();
     let threads = threads_for(traces.len());
-    let width = tile_width(&traces, threads);
-    let batch = Batch {
-        members: &members,
-        counts,
-        path,
-    };
+    let width = tile_width(n_samples, threads);
     let tiles = state
         .axis_chunks_iter_mut(Axis(2), width)
         .zip(traces.axis_chunks_iter(Axis(1), width));
     with_rows!(rows, ROWS => share(threads, tiles, |tiles| {
-        let mut worker = Worker::<T, ROWS>::new();
-        tiles.for_each(|(state, traces)| worker.add_tile(&batch, state, traces));
+        let mut worker = Worker::<T, ROWS>::new(path);
+        tiles.for_each(|(state, traces)| worker.add_tile(&chunks, state, traces));
     }))?;
-    for &group in groups {
-        counts[usize::from(group)] += 1;
-    }
+    counts.copy_from_slice(&totals);
     Ok(())
 }
 
-/// For each group, the positions of its traces.
-fn members_of(groups: &[u16], n_groups: usize) -> Vec<Vec<usize>> {
-    let mut members = vec![vec![]; n_groups];
-    for (trace, &group) in groups.iter().enumerate() {
-        members[usize::from(group)].push(trace);
+/// Up to `CHUNK` consecutive traces, by group.
+struct Chunk {
+    members: Vec<Vec<usize>>,
+    counts_before: Vec<u64>,
+}
+
+impl Chunk {
+    /// Sorts the traces into groups, and adds them to `counts`.
+    fn new(groups: &[u16], counts: &mut [u64]) -> Self {
+        let mut chunk = Self {
+            members: vec![vec![]; counts.len()],
+            counts_before: counts.to_vec(),
+        };
+        for (trace, &group) in groups.iter().enumerate() {
+            chunk.members[usize::from(group)].push(trace);
+            counts[usize::from(group)] += 1;
+        }
+        chunk
     }
-    members
+
+    fn occupied(&self) -> impl Iterator<Item = (usize, &Vec<usize>)> {
+        self.members
+            .iter()
+            .enumerate()
+            .filter(|(_, members)| !members.is_empty())
+    }
 }
 
 fn has_adjacent_samples<T>(traces: &ArrayView2<T>) -> bool {
@@ -69,70 +84,113 @@ fn has_adjacent_samples<T>(traces: &ArrayView2<T>) -> bool {
 }
 
 /// The width that gives every thread the same number of equal tiles.
-fn tile_width<T>(traces: &ArrayView2<T>, threads: usize) -> usize {
-    let widest = if has_adjacent_samples(traces) {
-        TILE
-    } else {
-        let column_bytes = traces.nrows().clamp(1, CHUNK) * size_of::<T>();
-        (SCRATCH_BYTES / column_bytes).clamp(WIDTH_STEP, TILE)
-    };
-    let n_samples = traces.ncols().max(1);
-    let tiles = n_samples.div_ceil(widest).next_multiple_of(threads);
+fn tile_width(n_samples: usize, threads: usize) -> usize {
+    let n_samples = n_samples.max(1);
+    let tiles = n_samples.div_ceil(TILE).next_multiple_of(threads);
     n_samples.div_ceil(tiles).next_multiple_of(WIDTH_STEP)
-}
-
-struct Batch<'a> {
-    /// By chunk, then by group.
-    members: &'a [Vec<Vec<usize>>],
-    counts: &'a [u64],
-    path: CpuPath,
 }
 
 /// One thread's buffers.
 struct Worker<T, const ROWS: usize> {
-    sums: Box<PowerSums<ROWS>>,
+    sums: Vec<PowerSums<ROWS>>,
     scratch: Vec<T>,
+    path: CpuPath,
 }
 
 impl<T: Sample, const ROWS: usize> Worker<T, ROWS> {
-    fn new() -> Self {
+    fn new(path: CpuPath) -> Self {
+        let kept = if ROWS == 3 { GROUPS } else { 1 };
         Self {
-            sums: Box::new([[0.0; TILE]; ROWS]),
+            sums: vec![[[0.0; TILE]; ROWS]; kept],
             scratch: vec![],
+            path,
         }
     }
 
-    fn add_tile(&mut self, batch: &Batch, mut state: ArrayViewMut3<f64>, traces: ArrayView2<T>) {
-        let mut counts = batch.counts.to_vec();
-        for (chunk, members) in traces.axis_chunks_iter(Axis(0), CHUNK).zip(batch.members) {
-            let chunk = if has_adjacent_samples(&chunk) {
-                chunk.reborrow()
-            } else {
-                copy_to_rows(chunk, &mut self.scratch, batch.path)
-            };
-            let mut chosen = Vec::with_capacity(chunk.nrows());
-            for (group, members) in members
-                .iter()
-                .enumerate()
-                .filter(|(_, members)| !members.is_empty())
-            {
-                chosen.clear();
-                chosen.extend(members.iter().map(|&trace| {
-                    let row = chunk.index_axis_move(Axis(0), trace);
-                    row.to_slice().expect("samples are adjacent")
-                }));
-                sum_powers(&chosen, &mut self.sums, batch.path);
-                let added = members.len() as u64;
-                absorb(
-                    state.slice_mut(s![group, .., ..]),
-                    counts[group],
-                    &self.sums,
-                    added,
-                    batch.path,
+    fn add_tile(&mut self, chunks: &[Chunk], mut state: ArrayViewMut3<f64>, traces: ArrayView2<T>) {
+        for (traces, chunk) in traces.axis_chunks_iter(Axis(0), CHUNK).zip(chunks) {
+            if has_adjacent_samples(&traces) {
+                add_rows(
+                    state.view_mut(),
+                    traces,
+                    chunk,
+                    &mut self.sums[0],
+                    self.path,
                 );
-                counts[group] += added;
+            } else if !self.add_columns(state.view_mut(), traces, chunk) {
+                self.add_transposed(state.view_mut(), traces, chunk);
             }
         }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn add_columns(
+        &mut self,
+        mut state: ArrayViewMut3<f64>,
+        traces: ArrayView2<T>,
+        chunk: &Chunk,
+    ) -> bool {
+        let suited = crate::columns::sum_powers(&traces, &chunk.members, &mut self.sums, self.path);
+        for (group, members) in chunk.occupied().filter(|_| suited) {
+            let (state, count) = (
+                state.index_axis_mut(Axis(0), group),
+                chunk.counts_before[group],
+            );
+            absorb(
+                state,
+                count,
+                &self.sums[group],
+                members.len() as u64,
+                self.path,
+            );
+        }
+        suited
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn add_columns(&mut self, _: ArrayViewMut3<f64>, _: ArrayView2<T>, _: &Chunk) -> bool {
+        false
+    }
+
+    fn add_transposed(
+        &mut self,
+        mut state: ArrayViewMut3<f64>,
+        traces: ArrayView2<T>,
+        chunk: &Chunk,
+    ) {
+        let width = (SCRATCH_BYTES / (traces.nrows() * size_of::<T>()))
+            .next_multiple_of(WIDTH_STEP)
+            .max(WIDTH_STEP);
+        let parts = traces.axis_chunks_iter(Axis(1), width);
+        for (state, traces) in state.axis_chunks_iter_mut(Axis(2), width).zip(parts) {
+            let rows = copy_to_rows(traces, &mut self.scratch, self.path);
+            add_rows(state, rows, chunk, &mut self.sums[0], self.path);
+        }
+    }
+}
+
+fn add_rows<T: Sample, const ROWS: usize>(
+    mut state: ArrayViewMut3<f64>,
+    traces: ArrayView2<T>,
+    chunk: &Chunk,
+    sums: &mut PowerSums<ROWS>,
+    path: CpuPath,
+) {
+    let mut rows = Vec::with_capacity(traces.nrows());
+    for (group, members) in chunk.occupied() {
+        rows.clear();
+        rows.extend(members.iter().map(|&trace| {
+            traces
+                .index_axis_move(Axis(0), trace)
+                .to_slice()
+                .expect("samples are adjacent")
+        }));
+        sum_powers(&rows, sums, path);
+        let (state, count) = (
+            state.index_axis_mut(Axis(0), group),
+            chunk.counts_before[group],
+        );
+        absorb(state, count, sums, members.len() as u64, path);
     }
 }
 

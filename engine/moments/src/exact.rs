@@ -10,7 +10,7 @@ use crate::cpu::{Isa, prefetch};
 use crate::vector::Vector;
 use crate::{CpuPath, PowerSums, STRIP, Sample};
 
-const LIMB_MASK: i16 = 0xfff;
+pub(crate) const LIMB_MASK: i16 = 0xfff;
 const LIMB: f64 = 4096.0;
 /// So many products of 24 bits fit a signed 32-bit sum.
 const BLOCK: usize = 128;

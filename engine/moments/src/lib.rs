@@ -7,6 +7,8 @@
 
 mod accumulate;
 mod centred;
+#[cfg(target_arch = "x86_64")]
+mod columns;
 mod cpu;
 #[cfg(target_arch = "x86_64")]
 mod exact;
@@ -24,10 +26,12 @@ pub use histogram::count_bins;
 pub use merge::merge;
 pub use sample::Sample;
 
-/// Columns that are summed together. Their running sums stay in the first-level cache.
-const TILE: usize = 1024;
+/// Columns that are summed together: long enough runs for memory, while their sums stay in cache.
+const TILE: usize = 2560;
 /// Traces that a kernel adds up in registers before it touches those sums.
 const STRIP: usize = 8;
+/// Groups that one pass over Fortran-order traces can keep apart: two classes in two sets.
+const GROUPS: usize = 4;
 
 /// Row k holds the sums of (x - pivot)^k, except that row 0 holds the pivot.
 type PowerSums<const ROWS: usize> = [[f64; TILE]; ROWS];

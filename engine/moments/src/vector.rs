@@ -8,7 +8,7 @@ use crate::sample::Narrow;
 /// Signed 16-bit lanes, or half as many of 32 bits.
 ///
 /// # Safety
-/// Every method needs the instruction set of the implementing type.
+/// The unsafe methods need the instruction set of the implementing type.
 pub(crate) trait Vector: Copy {
     const LANES: usize;
     unsafe fn splat(value: i16) -> Self;
@@ -28,6 +28,15 @@ pub(crate) trait Vector: Copy {
     /// Pairs the lanes of two vectors: the first four of every eight, then the last four.
     unsafe fn interleave(self, other: Self) -> [Self; 2];
     unsafe fn is_zero(self) -> bool;
+
+    /// The sum of the 32-bit lanes.
+    #[inline(always)]
+    fn sum_wide(self) -> i64 {
+        // SAFETY: a vector is LANES / 2 integers of 32 bits.
+        let lanes: &[i32] =
+            unsafe { std::slice::from_raw_parts((&raw const self).cast(), Self::LANES / 2) };
+        lanes.iter().map(|&lane| i64::from(lane)).sum()
+    }
 }
 
 macro_rules! vector {
