@@ -48,7 +48,7 @@ class TvlaAccumulator:
         groups = 2 * _set_of(batch.start, len(batch)) + labels
         done, seen = 0, self.n_traces
         while done < len(batch):
-            next_point = _next_growth_point(seen + done) - seen
+            next_point = next_growth_point(seen + done) - seen
             stop = min(next_point, len(batch))
             state.moments.update(batch.samples[done:stop], groups[done:stop])
             if stop == next_point:
@@ -76,7 +76,7 @@ class TvlaAccumulator:
         if was_empty:
             ours.growth = list(theirs.growth)
         elif other.n_traces and (
-            not ours.growth or self.n_traces >= _next_growth_point(ours.growth[-1].n_traces)
+            not ours.growth or self.n_traces >= next_growth_point(ours.growth[-1].n_traces)
         ):
             ours.growth.append(growth_point(ours))
         self.next_trace = max(self.next_trace, other.next_trace)
@@ -133,7 +133,8 @@ def _set_of(start: int, count: int) -> NDArray[np.uint8]:
     return (bits & np.uint64(1)).astype(np.uint8)
 
 
-def _next_growth_point(seen: int) -> int:
+def next_growth_point(seen: int) -> int:
+    """Return the first count after `seen` at which growth is recorded."""
     decade: int = 10 ** max(0, int(math.log10(max(seen, 1) / _GROWTH_STEPS[0])))
     return next(
         point for scale in (1, 10) for step in _GROWTH_STEPS if (point := step * scale * decade) > seen

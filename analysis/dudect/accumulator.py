@@ -1,0 +1,188 @@
+"""Streaming dudect, for timings from any source."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from leakbench.analysis.dudect.battery import CROP_QUANTILES, ENOUGH, SECOND_ORDER, UNCROPPED, Battery
+from leakbench.analysis.dudect.census import Census
+from leakbench.analysis.dudect.result import CONFIDENCE, DEFINITE, THRESHOLD, Difference, DudectResult, Look
+from leakbench.analysis.result import Verdict
+from leakbench.captures.timings import Timings
+from leakbench.captures.traces import Source
+from leakbench.errors import LeakbenchError
+
+# With so many times per class, |t| above 10 is beyond chance even where dudect still withholds its finding.
+_CREDIBLE = 100
+# Equal cycle counts for so many inputs per class are taken as a pass.
+_EXACT_INPUTS = 30
+_LOOKS = 200
+_NAMES = ("fixed", "random")
+
+
+class DudectAccumulator:
+    """The running state of the test. `exact` says that times are cycle counts with no measuring noise."""
+
+    def __init__(self, *, exact: bool = False) -> None:
+        self.exact = exact
+        self._battery, self._census = Battery(), Census()
+        self._growth: list[Look] = []
+        self._n_broken = 0
+
+    def update(self, timings: Timings) -> None:
+        """Take one batch as dudect does: the first only sets crop limits, and later ones lose their first ten."""
+        times, classes = np.asarray(timings.times, np.float64), np.asarray(timings.classes)
+        if times.ndim != 1 or classes.shape != times.shape or not ((classes == 0) | (classes == 1)).all():
+            raise LeakbenchError("The classes do not match the timings. Give a 0 or a 1 for each time.")
+        finite = np.isfinite(times)
+        self._n_broken += int((~finite).sum())
+        if not finite.any():
+            return
+        self._battery.update(times[finite], classes[finite])
+        self._census.update(times[finite], classes[finite])
+        if not math.isnan(strength := abs(float(self._battery.t()[self._battery.chosen()]))):
+            if len(self._growth) >= _LOOKS:
+                del self._growth[-2:0:-2]
+            self._growth.append(Look(int(self._battery.counts[:, UNCROPPED].sum()), strength))
+
+    def result(self, source: Source, unit: str = "", class_names: tuple[str, str] = _NAMES) -> DudectResult:
+        """Judge the timings so far."""
+        battery, census = self._battery, self._census
+        t, chosen = battery.t(), battery.chosen()
+        strength, in_test = abs(float(t[chosen])), int(battery.counts[:, chosen].sum())
+        tau = strength / math.sqrt(in_test) if in_test else math.nan
+        verdict, reason = self._decide(strength, chosen, class_names)
+        return DudectResult(
+            verdict=verdict,
+            reason=reason,
+            finding=_finding(strength, in_test),
+            max_abs_t=strength,
+            threshold=THRESHOLD,
+            test=_test_name(chosen),
+            tau=tau,
+            measurements_to_t5=(5 / tau) ** 2 if tau else math.nan,
+            n_measurements=sum(census.counts),
+            n_used=int(battery.counts[:, UNCROPPED].sum()),
+            class_counts=(census.counts[0], census.counts[1]),
+            class_names=class_names,
+            ranges=tuple(zip(census.lowest, census.highest, strict=True)) if min(census.counts) else (),
+            difference=self._difference(UNCROPPED),
+            cropped_difference=self._difference(chosen) if UNCROPPED < chosen < SECOND_ORDER else None,
+            unit=unit,
+            exact=self.exact,
+            source=source,
+            warnings=tuple(self._warnings()),
+            growth=tuple(self._growth),
+            t=t,
+            samples=(census.samples[0], census.samples[1]),
+        )
+
+    def _decide(self, strength: float, chosen: int, names: tuple[str, str]) -> tuple[Verdict, str]:
+        census, counts = self._census, self._battery.counts[:, chosen]
+        measured = f"{sum(census.counts):,} measurements"
+        if self._n_broken:
+            return "invalid", f"{self._n_broken:,} of the timings are NaN or infinite. Remove them."
+        if not min(census.counts):
+            return (
+                "invalid",
+                f"Class {census.counts.index(0)} has no usable timings. Check the classes and the timer.",
+            )
+        if max(census.highest) == 0:
+            return "invalid", "Every timing is zero. Use a finer timer, or time a longer operation."
+        if self.exact and census.all_equal and min(census.counts) >= _EXACT_INPUTS:
+            return "no-leak-detected", f"All {measured} took exactly {census.lowest[0]:,.0f} cycles."
+        if self.exact and not census.all_equal and census.is_constant(0):
+            low, high = census.lowest[1], census.highest[1]
+            other = f"{low:,.0f}" if low == high else f"{low:,.0f} to {high:,.0f}"
+            return (
+                "leak",
+                f"Time depends on the input: {census.lowest[0]:,.0f} cycles if {names[0]}, {other} if {names[1]}.",
+            )
+        if strength > THRESHOLD and (counts.sum() >= ENOUGH or counts.min() >= _CREDIBLE):
+            size = "is infinite" if math.isinf(strength) else f"reaches {strength:,.1f}"
+            return "leak", f"Time depends on the class: |t| {size} on {_test_name(chosen)}, with {measured}."
+        if (
+            not census.all_equal
+            and (census.is_constant(0) or census.is_constant(1))
+            and min(census.counts) >= _CREDIBLE
+        ):
+            return "inconclusive", (
+                "One class always took the same time and the other did not, but too rarely for |t| to pass 10. "
+                "If these are exact cycle counts, that is a leak; otherwise measure more."
+            )
+        if counts.sum() < ENOUGH:
+            return (
+                "inconclusive",
+                f"{measured} are too few. dudect needs at least {ENOUGH - counts.sum():,.0f} more.",
+            )
+        if counts.min() < _CREDIBLE:
+            return (
+                "inconclusive",
+                f"Only {counts.min():,.0f} timings of one class were used. Measure both equally often.",
+            )
+        return (
+            "no-leak-detected",
+            f"No timing difference was detected in {measured}: |t| is {strength:.1f}, not above 10.",
+        )
+
+    def _difference(self, test: int) -> Difference | None:
+        from scipy.special import stdtrit
+
+        counts, errors = self._battery.counts[:, test], self._battery.squared_errors()[:, test]
+        if counts.min() < 2:
+            return None
+        value, margin = float(self._battery.means[0, test] - self._battery.means[1, test]), 0.0
+        if errors.any():
+            freedom = 1 / ((errors / errors.sum()) ** 2 / (counts - 1)).sum()
+            margin = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * math.sqrt(errors.sum())
+        return Difference(value, value - margin, value + margin, CONFIDENCE)
+
+    def _warnings(self) -> Iterable[str]:
+        census = self._census
+        if not census.is_interleaved:
+            yield "The classes were not measured in random order, so drift can pass for a leak or hide one."
+        if census.n_negative:
+            yield f"{census.n_negative:,} negative timings were skipped, as after a counter overflow."
+        if not min(census.counts):
+            return
+        if census.all_equal:
+            if not self.exact:
+                yield "Every timing is the same. Unless these are cycle counts, the timer is too coarse."
+        elif self.exact and not census.is_constant(0):
+            yield "Cycle counts vary within class 0, so they were compared statistically and not for equality."
+        elif self._battery.counts[0, UNCROPPED] <= ENOUGH <= self._battery.counts[:, UNCROPPED].sum():
+            yield f"Only the uncropped test took part. The others need more than {ENOUGH:,} timings in class 0."
+
+
+def run_dudect(
+    batches: Iterable[Timings],
+    source: Source,
+    *,
+    unit: str = "",
+    exact: bool = False,
+    class_names: tuple[str, str] = _NAMES,
+) -> DudectResult:
+    """Test all the batches."""
+    accumulator = DudectAccumulator(exact=exact)
+    for timings in batches:
+        accumulator.update(timings)
+    return accumulator.result(source, unit, class_names)
+
+
+def _finding(strength: float, n_times: int) -> str:
+    if n_times < ENOUGH:
+        return "not enough measurements"
+    return (
+        "definite leakage"
+        if strength > DEFINITE
+        else "probable leakage"
+        if strength > THRESHOLD
+        else "no evidence yet"
+    )
+
+
+def _test_name(test: int) -> str:
+    if test in (UNCROPPED, SECOND_ORDER):
+        return "all times" if test == UNCROPPED else "the spread of the times"
+    return f"the fastest {100 * CROP_QUANTILES[test - 1]:.4g}% of times"
