@@ -13,8 +13,13 @@ from filelock import FileLock
 
 from leakbench.captures.firmware import cache
 from leakbench.captures.firmware.toolchain import Toolchain, run_tool
+from leakbench.captures.paths import TARGETS
 
-SOURCE_SUFFIXES = (".c", ".S", ".s")
+_C_INTERFACE = (TARGETS / "harness" / "include" / "crypto_aead.h").resolve()
+_CXX_SUFFIXES = (".cpp", ".cc")
+SOURCE_SUFFIXES = (".c", ".S", ".s", *_CXX_SUFFIXES)
+# The forced header gives the entry points C linkage.
+_CXX_FLAGS = ("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-include", str(_C_INTERFACE))
 _HEADER_SUFFIXES = (".h", ".inc", ".i")
 _ASSEMBLER_INCLUDE = re.compile(rb'\.(?:include|incbin)\s+"([^"]+)"')
 
@@ -41,7 +46,9 @@ def compile_unit(toolchain: Toolchain, unit: Unit) -> Path:
         *unit.flags,
         *(f"-I{path}" for path in unit.includes),
     ]
-    if unit.source.suffix != ".c":
+    if unit.source.suffix in _CXX_SUFFIXES:
+        command += _CXX_FLAGS
+    elif unit.source.suffix != ".c":
         command += _assembler_flags(toolchain, unit)
     # A new header can shadow one that was used, without any used file changing.
     headers = [_header_names(folder) for folder in (unit.source.parent, *unit.includes)]

@@ -3,11 +3,15 @@
 from leakbench.captures.bench import Bench
 from leakbench.captures.benches.emulator.bench import EmulatorBench
 from leakbench.captures.benches.emulator.harness_program import HarnessProgram
+from leakbench.captures.benches.emulator.image_program import ImageProgram
 from leakbench.captures.build import Build
 from leakbench.captures.firmware import FirmwareBuild
+from leakbench.captures.foreign.image import ImageBuild
 from leakbench.captures.settings import Settings
 
 
 def open_bench(build: Build, settings: Settings) -> Bench:
+    if isinstance(build, ImageBuild):
+        return EmulatorBench(ImageProgram(build, settings), settings)
     assert isinstance(build, FirmwareBuild)
     return EmulatorBench(HarnessProgram(build, settings), settings)

@@ -5,6 +5,6 @@
 #define assert(condition) ((condition) ? (void)0 : __builtin_trap())
 #endif
 
-#ifndef static_assert
+#if !defined(static_assert) && !defined(__cplusplus)
 #define static_assert _Static_assert
 #endif

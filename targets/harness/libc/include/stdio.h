@@ -4,6 +4,9 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <sys/cdefs.h>
+
+__BEGIN_DECLS
 
 typedef struct leakbench_file FILE;
 #define stdout ((FILE *)1)
@@ -18,5 +21,7 @@ int fputs(const char *text, FILE *file);
 int fputc(int character, FILE *file);
 size_t fwrite(const void *data, size_t size, size_t count, FILE *file);
 int fflush(FILE *file);
+
+__END_DECLS
 
 #endif

@@ -2,6 +2,9 @@
 #define LEAKBENCH_STDLIB_H
 
 #include <stddef.h>
+#include <sys/cdefs.h>
+
+__BEGIN_DECLS
 
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
@@ -21,5 +24,7 @@ void srand(unsigned seed);
 int abs(int value);
 __attribute__((noreturn)) void abort(void);
 __attribute__((noreturn)) void exit(int status);
+
+__END_DECLS
 
 #endif

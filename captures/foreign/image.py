@@ -1,0 +1,131 @@
+"""A function in a ready ELF or Intel HEX file as a target."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from leakbench.captures.build import Build
+from leakbench.captures.catalogue import find_cipher
+from leakbench.captures.ciphers import Cipher, Direction
+from leakbench.captures.firmware.cache import file_digest
+from leakbench.captures.foreign.calls import Procedure, read_buffers, read_procedure
+from leakbench.captures.foreign.description import Description
+from leakbench.captures.foreign.folder import MAX_FIELD_BYTES, chosen_board
+from leakbench.captures.foreign.image_file import ImageFile, check_processor, read_image
+from leakbench.captures.settings import Settings
+from leakbench.errors import LeakbenchError
+
+_CALL_KEYS = ("function", "arguments", "returns_status", "setup")
+_SIZE_KEYS = ("key_bytes", "nonce_bytes", "tag_bytes", "block_bytes")
+_KEYS = ("image", "board", "cipher", "vectors", "buffers", "peripherals", "decrypt", *_CALL_KEYS, *_SIZE_KEYS)
+_SOURCE_ONLY = ("define", "cflag", "exclude_file", "shares", "rounds")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageBuild(Build):
+    """Someone else's image. It has no harness, so only the simulator runs it."""
+
+    procedures: Mapping[Direction, Procedure]
+    buffers: Mapping[str, int]
+    peripherals: bool  # they read as zero and ignore writes, instead of being unmapped
+
+    @property
+    def image(self) -> ImageFile:
+        return _image(self.path, file_digest(self.path))
+
+
+def load_image(description: Description, settings: Settings) -> ImageBuild:
+    description.allow(_KEYS)
+    path = description.path("image")
+    assert path is not None
+    image = _image(path, file_digest(path))
+    if "function" not in description:
+        raise _needs_description(description, image)
+    board = chosen_board(description, settings)
+    check_processor(image, path, board)
+    _check_settings(description, settings)
+
+    symbols, buffers = image.elf.symbols if image.elf else {}, read_buffers(description)
+    procedures: dict[Direction, Procedure] = {"encrypt": read_procedure(description, symbols, buffers)}
+    for table in description.tables("decrypt"):
+        table.allow(_CALL_KEYS)
+        procedures["decrypt"] = read_procedure(table, symbols, buffers)
+    cipher = _cipher(description, procedures)
+    # The same file is another target when it is called in another way.
+    contents = [(part.address, part.size, hashlib.sha256(part.data).hexdigest()) for part in image.parts]
+    identity = repr((contents, procedures, buffers, description.flag("peripherals")))
+    return ImageBuild(
+        target=f"{path.name}:{procedures['encrypt'].traced.name}",
+        cipher=cipher,
+        board=board,
+        path=path,
+        sha256=hashlib.sha256(identity.encode()).hexdigest(),
+        tool="a ready image",
+        flags=(),
+        directions=tuple(procedures),
+        shares=2 if "masks" in buffers else None,
+        vectors=description.path("vectors"),
+        procedures=procedures,
+        buffers=buffers,
+        peripherals=description.flag("peripherals"),
+    )
+
+
+@lru_cache(maxsize=4)
+def _image(path: Path, _content: str) -> ImageFile:
+    return read_image(path)
+
+
+def _check_settings(description: Description, settings: Settings) -> None:
+    if given := [name for name in _SOURCE_ONLY if getattr(settings, name)]:
+        flag = given[0].replace("_", "-")
+        raise LeakbenchError(f"{description.target} is already built, so --{flag} cannot change it. Leave it out.")
+    if settings.bench not in (None, "sim"):
+        raise LeakbenchError(
+            f"{description.target} does not hold leakbench's harness, so only the sim bench runs it. "
+            "For another bench, give the source folder."
+        )
+
+
+def _cipher(description: Description, procedures: Mapping[Direction, Procedure]) -> Cipher:
+    if name := description.text("cipher"):
+        cipher = find_cipher(name)
+    else:
+        key = description.number("key_bytes", 16, 1, MAX_FIELD_BYTES)
+        nonce, tag = (description.number(size, 0, 0, MAX_FIELD_BYTES) for size in ("nonce_bytes", "tag_bytes"))
+        block = description.number("block_bytes", 16, 1, MAX_FIELD_BYTES)
+        used = _argument_names(procedures["encrypt"])
+        # Without a length, the function can only take what it was written for.
+        fixed = "input_bytes" not in used
+        if fixed and tag:
+            raise description.error("arguments", 'A function that makes a tag needs "input_bytes" among them.')
+        kind = "block" if fixed else "aead" if tag else "stream"
+        cipher = Cipher(procedures["encrypt"].traced.name, key, nonce, tag, block, kind)  # type: ignore[arg-type]
+    for direction, procedure in procedures.items():
+        used = _argument_names(procedure)
+        if bool(cipher.nonce_bytes) != ("nonce" in used):
+            raise description.error("nonce_bytes", f'Give it if, and only if, {direction}ion is passed "nonce".')
+        if cipher.kind == "aead" and not {"ad", "ad_bytes"} <= used:
+            raise description.error("arguments", f'With a tag, {direction}ion needs "ad" and "ad_bytes" among them.')
+        if cipher.authenticates and direction == "decrypt" and not procedure.traced.returns_status:
+            raise description.error("decrypt", "Add returns_status = true, so that a rejection can be seen.")
+    return cipher
+
+
+def _argument_names(procedure: Procedure) -> set[str]:
+    calls = (*procedure.setup, procedure.traced)
+    return {str(argument).partition(":")[0] for call in calls for argument in call.arguments}
+
+
+def _needs_description(description: Description, image: ImageFile) -> LeakbenchError:
+    symbols = image.elf.symbols.values() if image.elf else ()
+    likely = [s.name for s in symbols if s.is_function and any(word in s.name.lower() for word in ("crypt", "cipher"))]
+    function = f'"{likely[0]}"' if likely else "0x08000400"
+    return LeakbenchError(
+        f"Say which function of {description.table['image']} to test. Write {description.origin}, for example:\n"
+        f'  board = "stm32f3"\n  function = {function}\n  arguments = ["output", "input", "key"]\n'
+        "  key_bytes = 16\n  block_bytes = 16"
+        + (f"\nLikely functions: {', '.join(likely[:12])}." if likely else "")
+    )

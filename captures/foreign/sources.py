@@ -1,0 +1,74 @@
+"""Which files of a user's folder belong to the cipher, and where its known answers are."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from itertools import islice
+from pathlib import Path
+
+from leakbench.captures.ciphers import Cipher
+from leakbench.captures.firmware.objects import SOURCE_SUFFIXES
+from leakbench.errors import LeakbenchError
+
+MAX_SOURCES = 500
+MAX_SOURCE_BYTES = 32 << 20
+
+# Glue for NIST's benchmarking framework and its vector generators, and the resource forks of macOS.
+_NEVER_PART = ("lwc_crypto_*", "genkat*", ".*")
+_INCLUDED = re.compile(rb'^\s*(?:#\s*|\.)include\s*"([^"]+)"', re.MULTILINE)
+_MAIN = re.compile(rb"^\s*(?:int|void)\s+main\s*\(", re.MULTILINE)
+_SEARCHED_FOLDERS = 2000
+
+
+def check_has_api(folder: Path, includes: Sequence[Path]) -> None:
+    if any((path / "api.h").is_file() for path in (folder, *includes)):
+        return
+    inside = [path for depth in range(1, 5) for path in islice(folder.glob("*/" * depth), _SEARCHED_FOLDERS)]
+    if found := sorted(str(path) for path in inside if (path / "api.h").is_file()):
+        more = f", or {len(found) - 8:,} more" if len(found) > 8 else ""
+        raise LeakbenchError(f"{folder} has no api.h. Name one implementation inside it: {', '.join(found[:8])}{more}.")
+    raise LeakbenchError(
+        f"{folder} has no api.h. Add one that defines CRYPTO_KEYBYTES, CRYPTO_NPUBBYTES and CRYPTO_ABYTES, as "
+        "NIST's crypto_aead interface asks."
+    )
+
+
+def find_sources(folder: Path, excluded: Sequence[str]) -> list[Path]:
+    """Return the sources at the top of a folder, without those that another file includes."""
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    for pattern in excluded:
+        if not any(_matches(path, pattern) for path in files):
+            raise LeakbenchError(f"exclude_file is '{pattern}', but no file in {folder} matches it. Check the name.")
+    kept = [path for path in files if not any(_matches(path, pattern) for pattern in (*_NEVER_PART, *excluded))]
+    sources = [path for path in kept if path.suffix in SOURCE_SUFFIXES]
+    texts = [path for path in kept if path.suffix in (*SOURCE_SUFFIXES, ".h")]
+    if len(sources) > MAX_SOURCES or sum(path.stat().st_size for path in texts) > MAX_SOURCE_BYTES:
+        raise LeakbenchError(
+            f"{folder} has over {MAX_SOURCES} source files or {MAX_SOURCE_BYTES >> 20} MiB of source. "
+            "Name the folder of one implementation."
+        )
+    included = {name for path in texts if not has_main(path) for name in _INCLUDED.findall(_content(path))}
+    if sources := [path for path in sources if path.name.encode(errors="replace") not in included]:
+        return sources
+    raise LeakbenchError(f"{folder} has no source file to build: none ends in {', '.join(SOURCE_SUFFIXES)}.")
+
+
+def has_main(source: Path) -> bool:
+    return bool(_MAIN.search(_content(source)))
+
+
+def find_vectors(folder: Path, cipher: Cipher) -> Path | None:
+    """NIST puts the file in the variant's folder, above the implementations."""
+    name = f"LWC_AEAD_KAT_{8 * cipher.key_bytes}_{8 * cipher.nonce_bytes}.txt"
+    return next((place / name for place in (folder, folder.parent) if (place / name).is_file()), None)
+
+
+def _matches(path: Path, pattern: str) -> bool:
+    return path.name == Path(pattern).name or fnmatch(path.name, pattern)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise LeakbenchError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error

@@ -1,0 +1,1 @@
+/* Ciphers often include this header without using it. A call into it is an undefined symbol. */
