@@ -73,13 +73,12 @@ class MaskSupply:
             return np.zeros((len(operations), length), np.uint8)
         return random_rows(operations.seed, "masks", operations.indices, length)
 
-    def learn(self, operations: Operations, drawn: int) -> bool:
-        """Note the most that a run drew, and tell whether `length` was enough for it."""
+    def learn(self, operations: Operations, drawn: int) -> None:
+        """Note the most that a run drew."""
         if drawn > MAX_MASK_BYTES:
             raise InputTooLongError(
                 f"One operation draws {drawn:,} bytes of masks; the limit is {MAX_MASK_BYTES:,}. Use shorter inputs."
             )
-        shape, enough = shape_of(operations), drawn <= self.length(operations)
+        shape = shape_of(operations)
         self._needs[shape] = max(drawn, self._needs.get(shape, 0))
         self._guess = min(drawn + drawn // 2, MAX_MASK_BYTES)
-        return enough

@@ -13,7 +13,9 @@ from leakbench.errors import LeakbenchError
 def build_foreign(path: Path, settings: Settings) -> Build:
     """Build a folder, or load an image. `path` may also be the TOML file that describes either."""
     description = read_description(path)
-    return load_image(description, settings) if "image" in description else build_folder(description, settings)
+    return (
+        load_image(description, settings) if "image" in description else build_folder(description, settings)
+    )
 
 
 def host_reference(path: Path, settings: Settings) -> Build | None:
@@ -22,7 +24,9 @@ def host_reference(path: Path, settings: Settings) -> Build | None:
     if "image" in description:
         return None
     # Flags are left out: they are meant for another processor. Macros may choose the cipher, so they stay.
-    on_host = Settings(board="host", define=settings.define, exclude_file=settings.exclude_file, shares=settings.shares)
+    on_host = Settings(
+        board="host", define=settings.define, exclude_file=settings.exclude_file, shares=settings.shares
+    )
     try:
         return build_folder(description.without("cflag"), on_host, diagnose=False)
     except LeakbenchError:

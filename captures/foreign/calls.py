@@ -50,7 +50,9 @@ def read_buffers(description: Description) -> dict[str, int]:
     return sizes
 
 
-def read_procedure(description: Description, symbols: Mapping[str, Symbol], buffers: Mapping[str, int]) -> Procedure:
+def read_procedure(
+    description: Description, symbols: Mapping[str, Symbol], buffers: Mapping[str, int]
+) -> Procedure:
     setup = description.tables("setup")
     for table in setup:
         table.allow(("function", "arguments"))
@@ -61,7 +63,9 @@ def read_procedure(description: Description, symbols: Mapping[str, Symbol], buff
     for needed in (("key",), ("input", "in_place"), ("output", "in_place")):
         if used.isdisjoint(needed):
             choices = " or ".join(f'"{name}"' for name in needed)
-            raise description.error("arguments", f"No function gets {choices}. Pass it there, or to a setup function.")
+            raise description.error(
+                "arguments", f"No function gets {choices}. Pass it there, or to a setup function."
+            )
     return procedure
 
 
@@ -72,13 +76,19 @@ def _read_call(description: Description, symbols: Mapping[str, Symbol], buffers:
     if type(function) is int and 0 <= function < 2**32:
         name, address = f"{function:#x}", function & ~1
     elif not isinstance(function, str) or not symbols:
-        needed = "its name or address" if symbols else "its address, such as 0x08000400, as this image has no symbols"
+        needed = (
+            "its name or address"
+            if symbols
+            else "its address, such as 0x08000400, as this image has no symbols"
+        )
         raise description.error("function", f"Give {needed}.")
     elif (name := function.strip()) in symbols:
         address = symbols[name].address & ~1
     else:
         functions = [known for known, symbol in symbols.items() if symbol.is_function]
-        raise LeakbenchError(f"In {description.origin}: {str(unknown_name('function', name, functions))[:600]}")
+        raise LeakbenchError(
+            f"In {description.origin}: {str(unknown_name('function', name, functions))[:600]}"
+        )
     if not isinstance(arguments, list) or len(arguments) > _MAX_ARGUMENTS:
         raise description.error("arguments", 'List them in order, such as ["output", "input", "key"].')
     checked = tuple(_checked_argument(description, argument, buffers) for argument in arguments)

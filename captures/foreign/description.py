@@ -92,7 +92,11 @@ def read_description(path: Path) -> Description:
     else:
         raise LeakbenchError(
             f"{path} is no source folder, ELF or Intel HEX image, or TOML description. "
-            + (f"Name its folder: {path.parent}" if (path.parent / "api.h").exists() else "Name one of those.")
+            + (
+                f"Name its folder: {path.parent}"
+                if (path.parent / "api.h").exists()
+                else "Name one of those."
+            )
         )
     table = _normalised(read_toml(file)) if file.is_file() else {}
     description = Description(str(path), str(file), file.parent.absolute(), table | implied)

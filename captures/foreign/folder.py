@@ -21,11 +21,28 @@ from leakbench.errors import LeakbenchError
 DEFAULT_BOARD = "stm32f1"
 MAX_FIELD_BYTES = 4096
 
-_KEYS = ("folder", "board", "cipher", "block_bytes", "vectors", "define", "cflag", "exclude_file", "include", "source")
+_KEYS = (
+    "folder",
+    "board",
+    "cipher",
+    "block_bytes",
+    "vectors",
+    "define",
+    "cflag",
+    "exclude_file",
+    "include",
+    "source",
+)
 _SIZES = ("CRYPTO_KEYBYTES", "CRYPTO_NPUBBYTES", "CRYPTO_ABYTES")
 # What compilers accepted when most of this code was written.
 _LENIENT = {
-    "clang": ("-fcommon", "-w", "-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion"),
+    "clang": (
+        "-fcommon",
+        "-w",
+        "-Wno-implicit-function-declaration",
+        "-Wno-implicit-int",
+        "-Wno-int-conversion",
+    ),
     "gcc": ("-fcommon", "-w", "-fpermissive"),
 }
 _LENIENT["clang"] += ("-Wno-incompatible-pointer-types", "-Wno-incompatible-function-pointer-types")
@@ -37,7 +54,10 @@ def build_folder(description: Description, settings: Settings, *, diagnose: bool
     description.allow(_KEYS)
     settings = settings.but(
         board=chosen_board(description, settings).name,
-        **{key: (*description.texts(key), *getattr(settings, key)) for key in ("define", "cflag", "exclude_file")},
+        **{
+            key: (*description.texts(key), *getattr(settings, key))
+            for key in ("define", "cflag", "exclude_file")
+        },
     )
     try:
         return _build(description, settings)
@@ -69,9 +89,13 @@ def _build(description: Description, settings: Settings) -> FirmwareBuild:
         defines |= dict.fromkeys(SHARE_COUNTS, settings.shares)
     sources = (*find_sources(folder, settings.exclude_file), *description.paths("source"))
     unknown = Cipher("", 0, 0, 0, 0)
-    recipe = Recipe(description.target, unknown, board, sources, includes, defines, _LENIENT[settings.compiler])
+    recipe = Recipe(
+        description.target, unknown, board, sources, includes, defines, _LENIENT[settings.compiler]
+    )
 
-    api = read_api(toolchain, target_unit(toolchain, recipe, settings), (*_SIZES, "CRYPTO_NSECBYTES", *SHARE_COUNTS))
+    api = read_api(
+        toolchain, target_unit(toolchain, recipe, settings), (*_SIZES, "CRYPTO_NSECBYTES", *SHARE_COUNTS)
+    )
     cipher = _cipher(description, folder, api)
     # With --shares the counts are defined whatever api.h says, so only the functions tell the interface.
     masked = "NUM_SHARES_KEY" in api and (settings.shares is None or _mentions_shared_interface(sources))
@@ -93,15 +117,25 @@ def _build(description: Description, settings: Settings) -> FirmwareBuild:
 def _cipher(description: Description, folder: Path, api: dict[str, int]) -> Cipher:
     for name in _SIZES:
         if not (name == "CRYPTO_KEYBYTES") <= api.get(name, -1) <= MAX_FIELD_BYTES:
-            hint = " It looks like a hash function, which has no key to leak." if "hash" in str(folder).lower() else ""
-            raise LeakbenchError(f"The api.h of {folder} must define {name}, as up to {MAX_FIELD_BYTES:,} bytes.{hint}")
+            hint = (
+                " It looks like a hash function, which has no key to leak."
+                if "hash" in str(folder).lower()
+                else ""
+            )
+            raise LeakbenchError(
+                f"The api.h of {folder} must define {name}, as up to {MAX_FIELD_BYTES:,} bytes.{hint}"
+            )
     if api.get("CRYPTO_NSECBYTES"):
-        raise LeakbenchError(f"The api.h of {folder} asks for a secret nonce. Only CRYPTO_NSECBYTES 0 is supported.")
+        raise LeakbenchError(
+            f"The api.h of {folder} asks for a secret nonce. Only CRYPTO_NSECBYTES 0 is supported."
+        )
     sizes = tuple(api[name] for name in _SIZES)
     if name := description.text("cipher") or "":
         cipher = find_cipher(name)
         if sizes != (cipher.key_bytes, cipher.nonce_bytes, cipher.tag_bytes):
-            raise description.error("cipher", f"Its key, nonce and tag differ from api.h's, which are {sizes} bytes.")
+            raise description.error(
+                "cipher", f"Its key, nonce and tag differ from api.h's, which are {sizes} bytes."
+            )
         return cipher
     in_nist_layout = folder.parent.parent.name.startswith("crypto_aead")
     block_bytes = description.number("block_bytes", 16, 1, MAX_FIELD_BYTES)
@@ -116,13 +150,19 @@ def _mentions_shared_interface(sources: tuple[Path, ...]) -> bool:
 
 def _with_entry_points(toolchain: Toolchain, recipe: Recipe, like: Unit) -> tuple[Recipe, list[str]]:
     """Leave out test programs, and find which directions the rest implements."""
-    programs = [path for path in recipe.sources if has_main(path) and _is_program(toolchain, replace(like, source=path))]
+    programs = [
+        path
+        for path in recipe.sources
+        if has_main(path) and _is_program(toolchain, replace(like, source=path))
+    ]
     sources = tuple(path for path in recipe.sources if path not in programs)
     objects = compile_units(toolchain, [replace(like, source=path) for path in sources])
     defined = {name for path in objects for name in _defined(path)}
     suffix = "" if recipe.shares is None else "_shared"
     if not (directions := tuple(name for name in DIRECTIONS if f"crypto_aead_{name}{suffix}" in defined)):
-        raise ToolError(f"{recipe.target} does not define crypto_aead_encrypt{suffix} for {recipe.board.name}.")
+        raise ToolError(
+            f"{recipe.target} does not define crypto_aead_encrypt{suffix} for {recipe.board.name}."
+        )
     warnings = [f"{path.name} is a program of its own, and was left out." for path in programs]
     if len(directions) == 1:
         warnings.append(f"The code can only {directions[0]}.")
@@ -140,5 +180,7 @@ def _is_program(toolchain: Toolchain, unit: Unit) -> bool:
 
 def _defined(path: Path) -> set[str]:
     if path.read_bytes()[:4] != b"\x7fELF":
-        raise LeakbenchError("Link-time optimisation would merge the cipher with the harness. Leave out -flto.")
+        raise LeakbenchError(
+            "Link-time optimisation would merge the cipher with the harness. Leave out -flto."
+        )
     return {name for name, symbol in Elf(path).symbols.items() if symbol.is_global}

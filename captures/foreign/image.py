@@ -81,7 +81,9 @@ def _image(path: Path, _content: str) -> ImageFile:
 def _check_settings(description: Description, settings: Settings) -> None:
     if given := [name for name in _SOURCE_ONLY if getattr(settings, name)]:
         flag = given[0].replace("_", "-")
-        raise LeakbenchError(f"{description.target} is already built, so --{flag} cannot change it. Leave it out.")
+        raise LeakbenchError(
+            f"{description.target} is already built, so --{flag} cannot change it. Leave it out."
+        )
     if settings.bench not in (None, "sim"):
         raise LeakbenchError(
             f"{description.target} does not hold leakbench's harness, so only the sim bench runs it. "
@@ -94,21 +96,29 @@ def _cipher(description: Description, procedures: Mapping[Direction, Procedure])
         cipher = find_cipher(name)
     else:
         key = description.number("key_bytes", 16, 1, MAX_FIELD_BYTES)
-        nonce, tag = (description.number(size, 0, 0, MAX_FIELD_BYTES) for size in ("nonce_bytes", "tag_bytes"))
+        nonce, tag = (
+            description.number(size, 0, 0, MAX_FIELD_BYTES) for size in ("nonce_bytes", "tag_bytes")
+        )
         block = description.number("block_bytes", 16, 1, MAX_FIELD_BYTES)
         used = _argument_names(procedures["encrypt"])
         # Without a length, the function can only take what it was written for.
         fixed = "input_bytes" not in used
         if fixed and tag:
-            raise description.error("arguments", 'A function that makes a tag needs "input_bytes" among them.')
+            raise description.error(
+                "arguments", 'A function that makes a tag needs "input_bytes" among them.'
+            )
         kind = "block" if fixed else "aead" if tag else "stream"
         cipher = Cipher(procedures["encrypt"].traced.name, key, nonce, tag, block, kind)  # type: ignore[arg-type]
     for direction, procedure in procedures.items():
         used = _argument_names(procedure)
         if bool(cipher.nonce_bytes) != ("nonce" in used):
-            raise description.error("nonce_bytes", f'Give it if, and only if, {direction}ion is passed "nonce".')
+            raise description.error(
+                "nonce_bytes", f'Give it if, and only if, {direction}ion is passed "nonce".'
+            )
         if cipher.kind == "aead" and not {"ad", "ad_bytes"} <= used:
-            raise description.error("arguments", f'With a tag, {direction}ion needs "ad" and "ad_bytes" among them.')
+            raise description.error(
+                "arguments", f'With a tag, {direction}ion needs "ad" and "ad_bytes" among them.'
+            )
         if cipher.authenticates and direction == "decrypt" and not procedure.traced.returns_status:
             raise description.error("decrypt", "Add returns_status = true, so that a rejection can be seen.")
     return cipher
@@ -121,7 +131,11 @@ def _argument_names(procedure: Procedure) -> set[str]:
 
 def _needs_description(description: Description, image: ImageFile) -> LeakbenchError:
     symbols = image.elf.symbols.values() if image.elf else ()
-    likely = [s.name for s in symbols if s.is_function and any(word in s.name.lower() for word in ("crypt", "cipher"))]
+    likely = [
+        s.name
+        for s in symbols
+        if s.is_function and any(word in s.name.lower() for word in ("crypt", "cipher"))
+    ]
     function = f'"{likely[0]}"' if likely else "0x08000400"
     return LeakbenchError(
         f"Say which function of {description.table['image']} to test. Write {description.origin}, for example:\n"

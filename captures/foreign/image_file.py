@@ -45,8 +45,13 @@ def read_image(path: Path) -> ImageFile:
     image = _read_elf(path) if is_elf else _read_hex(path)
     if not any(part.data for part in image.parts):
         raise LeakbenchError(f"{path} holds no code. Is it the right file?")
-    if any(part.address + part.size > 2**32 for part in image.parts) or sum(p.size for p in image.parts) > MAX_IMAGE_BYTES:
-        raise LeakbenchError(f"{path} takes over {MAX_IMAGE_BYTES >> 20} MiB of memory, or addresses past 32 bits.")
+    if (
+        any(part.address + part.size > 2**32 for part in image.parts)
+        or sum(p.size for p in image.parts) > MAX_IMAGE_BYTES
+    ):
+        raise LeakbenchError(
+            f"{path} takes over {MAX_IMAGE_BYTES >> 20} MiB of memory, or addresses past 32 bits."
+        )
     return image
 
 
@@ -57,9 +62,15 @@ def check_processor(image: ImageFile, path: Path, board: Board) -> None:
         is_32_bit = image.elf.word_bytes == 4 and image.elf.file.little_endian
         architectures = list(_MACHINES.get(image.elf.machine, ())) if is_32_bit else []
     if board.architecture not in architectures:
-        suited = ", ".join(name for name, other in all_boards().items() if other.architecture in architectures)
+        suited = ", ".join(
+            name for name, other in all_boards().items() if other.architecture in architectures
+        )
         kind = f"is for {image.elf.machine.removeprefix('EM_')}" if image.elf else "is firmware"
-        remedy = f"Choose one of: {suited}." if suited else "Images run on 32-bit Arm and RISC-V; give its source instead."
+        remedy = (
+            f"Choose one of: {suited}."
+            if suited
+            else "Images run on 32-bit Arm and RISC-V; give its source instead."
+        )
         raise LeakbenchError(f"{path} {kind}, and does not run on {board.name}. {remedy}")
 
 
@@ -72,7 +83,11 @@ def _read_elf(path: Path) -> ImageFile:
             raise LeakbenchError(f"{path} is an object file. Link it first, or give the source folder.")
         parts = [Part(s.address, s.size, s.data, s.writable) for s in elf.sections.values()]
         # Start-up code copies initialised variables from flash, and other code may read them there too.
-        parts += [Part(s.load_address, s.size, s.data, False) for s in elf.sections.values() if s.load_address != s.address]
+        parts += [
+            Part(s.load_address, s.size, s.data, False)
+            for s in elf.sections.values()
+            if s.load_address != s.address
+        ]
         parts = parts or [
             Part(segment["p_vaddr"], segment["p_memsz"], segment.data(), bool(segment["p_flags"] & 2))
             for segment in elf.file.iter_segments("PT_LOAD")
@@ -90,8 +105,12 @@ def _read_hex(path: Path) -> ImageFile:
     try:
         records = IntelHex(io.StringIO("".join(f"{line}\n" for line in lines)))
     except (IntelHexError, UnicodeError) as error:
-        raise LeakbenchError(f"{path} is neither ELF nor valid Intel HEX: {error}. Export it again.") from error
+        raise LeakbenchError(
+            f"{path} is neither ELF nor valid Intel HEX: {error}. Export it again."
+        ) from error
     if not any(line.upper() == ":00000001FF" for line in lines):
-        raise LeakbenchError(f"{path} lacks Intel HEX's end-of-file record, so it was cut short. Export it again.")
+        raise LeakbenchError(
+            f"{path} lacks Intel HEX's end-of-file record, so it was cut short. Export it again."
+        )
     segments = [(start, records.tobinstr(start, stop - 1)) for start, stop in records.segments()]
     return ImageFile(tuple(Part(start, len(data), data, False) for start, data in segments), None)

@@ -26,7 +26,9 @@ def check_has_api(folder: Path, includes: Sequence[Path]) -> None:
     inside = [path for depth in range(1, 5) for path in islice(folder.glob("*/" * depth), _SEARCHED_FOLDERS)]
     if found := sorted(str(path) for path in inside if (path / "api.h").is_file()):
         more = f", or {len(found) - 8:,} more" if len(found) > 8 else ""
-        raise LeakbenchError(f"{folder} has no api.h. Name one implementation inside it: {', '.join(found[:8])}{more}.")
+        raise LeakbenchError(
+            f"{folder} has no api.h. Name one implementation inside it: {', '.join(found[:8])}{more}."
+        )
     raise LeakbenchError(
         f"{folder} has no api.h. Add one that defines CRYPTO_KEYBYTES, CRYPTO_NPUBBYTES and CRYPTO_ABYTES, as "
         "NIST's crypto_aead interface asks."
@@ -38,8 +40,12 @@ def find_sources(folder: Path, excluded: Sequence[str]) -> list[Path]:
     files = sorted(path for path in folder.iterdir() if path.is_file())
     for pattern in excluded:
         if not any(_matches(path, pattern) for path in files):
-            raise LeakbenchError(f"exclude_file is '{pattern}', but no file in {folder} matches it. Check the name.")
-    kept = [path for path in files if not any(_matches(path, pattern) for pattern in (*_NEVER_PART, *excluded))]
+            raise LeakbenchError(
+                f"exclude_file is '{pattern}', but no file in {folder} matches it. Check the name."
+            )
+    kept = [
+        path for path in files if not any(_matches(path, pattern) for pattern in (*_NEVER_PART, *excluded))
+    ]
     sources = [path for path in kept if path.suffix in SOURCE_SUFFIXES]
     texts = [path for path in kept if path.suffix in (*SOURCE_SUFFIXES, ".h")]
     if len(sources) > MAX_SOURCES or sum(path.stat().st_size for path in texts) > MAX_SOURCE_BYTES:

@@ -1,6 +1,8 @@
 """The simulator as a bench, and as an inspector of what the processor did."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +22,7 @@ from leakbench.errors import LeakbenchError, unknown_name
 
 _BASE_INSTRUCTIONS = 20_000_000
 _INSTRUCTIONS_PER_BYTE = 100_000
+_JOBS_PER_THREAD = 4
 _MAX_TRACE_SAMPLES = 100_000_000
 
 
@@ -33,13 +36,15 @@ class EmulatorBench(Bench):
         self._weights = chosen_weights(settings)
         self._noise = DEFAULT_NOISE if settings.noise is None else settings.noise
         self._instruction_limit = positive_number(options, "instruction_limit", 10**15)
+        threads = positive_number(options, "threads", 4096)
+        self._threads = threads or os.cpu_count() or 1
         self._tried: set[Shape] = set()
         self._machine = emulator.Machine(
             self.build.board.core,
             program.regions,
             wait_states=settings.wait_states,
             cpu_path=options.get("cpu_path"),
-            threads=positive_number(options, "threads", 4096),
+            threads=threads,
         )
         self.info = BenchInfo(
             "simulated",
@@ -48,6 +53,7 @@ class EmulatorBench(Bench):
             coverage_declared=program.partial,
             warnings=(*self.build.board.caveats, *blind_spots(self._weights)),
             settings={
+                "bench": "sim",
                 "model": settings.model,
                 "weights": self._weights,
                 "noise": self._noise,
@@ -67,11 +73,29 @@ class EmulatorBench(Bench):
                 self._weights, noise=self._noise, seed=operations.seed, indices=operations.indices
             )
         run = self._run(operations, recording)
-        output, accepted = self._program.results(operations, run)
-        cycles = self._program.traced_call(run).cycles
         if record:
-            self._check_traces(run, cycles)
-        return Outcome(output, accepted, cycles, run.samples)
+            self._check_traces(run)
+        return self._outcome(operations, run)
+
+    def run_many(self, jobs: Sequence[Operations]) -> list[Outcome]:
+        """Jobs of a few lanes each would keep one core busy, so they run side by side."""
+        outcomes: list[Outcome] = []
+        with ThreadPoolExecutor(self._threads) as pool:
+            for first in range(0, len(jobs), self._threads * _JOBS_PER_THREAD):
+                batch = jobs[first : first + self._threads * _JOBS_PER_THREAD]
+                attempts = [
+                    None
+                    if refusal(self.build, job)
+                    else pool.submit(self._machine.run, len(job), self._steps(job))
+                    for job in batch
+                ]
+                for job, attempt in zip(batch, attempts, strict=True):
+                    if attempt and not attempt.exception() and self._program.is_sound(job, attempt.result()):
+                        outcomes.append(self._outcome(job, attempt.result()))
+                    else:
+                        outcomes.append(self.run(job))
+        self._take_warnings()
+        return outcomes
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -100,6 +124,10 @@ class EmulatorBench(Bench):
     def usage(self, operations: Operations) -> Usage:
         first = operations.select(slice(1))
         return self._program.usage(first, self._run(first))
+
+    def _outcome(self, operations: Operations, run: emulator.Run) -> Outcome:
+        output, accepted = self._program.results(operations, run)
+        return Outcome(output, accepted, self._program.traced_call(run).cycles, run.samples)
 
     def _limit(self, operations: Operations) -> int:
         length = operations.ad.shape[1] + operations.data.shape[1]
@@ -157,7 +185,7 @@ class EmulatorBench(Bench):
         self._take_warnings()
         self._tried.add(shape_of(operations))
 
-    def _check_traces(self, run: emulator.Run, cycles: NDArray[np.int64]) -> None:
+    def _check_traces(self, run: emulator.Run) -> None:
         if run.samples is None:
             raise UnequalLengthError(int(run.lengths.min()), int(run.lengths.max()))
         if self._program.partial:
@@ -165,7 +193,8 @@ class EmulatorBench(Bench):
                 raise LeakbenchError(
                     f"The operation ends before rounds {self.info.settings['rounds']} start. Choose earlier rounds."
                 )
-            self.info = replace(self.info, coverage=run.samples.shape[1] / int(cycles[0]))
+            cycles = int(self._program.traced_call(run).cycles[0])
+            self.info = replace(self.info, coverage=run.samples.shape[1] / cycles)
 
     def _take_warnings(self) -> None:
         if new := [text for text in self._program.warnings if text not in self.info.warnings]:

@@ -138,8 +138,8 @@ class HarnessProgram(Program):
             self.warnings[
                 "The code writes just past the end of its output, but only the bytes it found there."
             ] = None
-        enough_masks = self._masks.learn(operations, int(state["next_mask"].max()) - _MASKS_START)
-        return self._scrubbed_enough(run) and enough_masks
+        self._masks.learn(operations, int(state["next_mask"].max()) - _MASKS_START)
+        return self._scrubbed_enough(run) and bool((state["next_mask"] <= state["masks_end"]).all())
 
     def tolerates(self, operations: Operations, fault: emulator.Fault) -> bool:
         # The address is where the access starts, which may be inside the buffer.

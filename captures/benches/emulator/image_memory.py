@@ -31,7 +31,12 @@ def image_regions(build: ImageBuild) -> list[emulator.Region]:
 
     def regions(contents: list[tuple[int, bytes]]) -> list[emulator.Region]:
         return [
-            filled_region(start, stop - start, "ram" if any(_overlap((start, stop), r) for r in ram) else "flash", contents)
+            filled_region(
+                start,
+                stop - start,
+                "ram" if any(_overlap((start, stop), r) for r in ram) else "flash",
+                contents,
+            )
             for start, stop in everything
         ]
 

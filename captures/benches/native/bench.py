@@ -35,7 +35,12 @@ class NativeBench(Bench):
         # Threads inherit the pinning, and would then share one core.
         self._pinned = not any(symbol.name.startswith("pthread_create") for symbol in build.elf.all_symbols)
         self._child: Child | None = None
-        described = {"counter": self._running().counter, "pinned": self._pinned, "masks": settings.masks}
+        described = {
+            "bench": "native",
+            "counter": self._running().counter,
+            "pinned": self._pinned,
+            "masks": settings.masks,
+        }
         self.info = BenchInfo("measured", settings=described)
 
     def run(self, operations: Operations, *, record: bool = False) -> Outcome:
@@ -50,8 +55,10 @@ class NativeBench(Bench):
         while done < len(operations):
             row_bytes = self._masks.length(operations) + operations.ad.shape[1] + 2 * operations.data.shape[1]
             part = operations.select(slice(done, done + max(1, _BATCH_BYTES // (row_bytes + 1))))
+            supplied = self._masks.length(part)
             report, output = self._exchange(part)
-            if self._masks.learn(part, int(report["mask_bytes"].max())):
+            self._masks.learn(part, drawn := int(report["mask_bytes"].max()))
+            if drawn <= supplied:
                 reports.append(report)
                 outputs.append(output)
                 done += len(part)

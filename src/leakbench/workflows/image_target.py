@@ -20,7 +20,9 @@ def image_target(image: str | PathLike[str], **description: Any) -> Path:
         target = leakbench.image_target("aes.elf", function="encrypt", arguments=["output", "input", "key"])
     """
     table = {name: value for name, value in {"image": image, **description}.items() if value is not None}
-    table |= {name: Path(table[name]).expanduser().absolute() for name in ("image", "vectors") if name in table}
+    table |= {
+        name: Path(table[name]).expanduser().absolute() for name in ("image", "vectors") if name in table
+    }
     text = "".join(f"{_toml(name)} = {_toml(value)}\n" for name, value in table.items())
     path = text_files({"image.toml": text}) / "image.toml"
     build_foreign(path, Settings())
@@ -34,4 +36,6 @@ def _toml(value: object) -> str:
         return "[" + ", ".join(map(_toml, value)) + "]"
     if isinstance(value, str | int | PathLike):
         return json.dumps(fspath(value) if isinstance(value, PathLike) else value, ensure_ascii=False)
-    raise LeakbenchError(f"An image's description cannot hold {value!r}. Use text, whole numbers, lists and dicts.")
+    raise LeakbenchError(
+        f"An image's description cannot hold {value!r}. Use text, whole numbers, lists and dicts."
+    )

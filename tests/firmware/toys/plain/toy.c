@@ -57,8 +57,8 @@ int crypto_aead_encrypt(unsigned char *c, unsigned long long *clen, const unsign
 #endif
 #ifdef STACK_BYTES
     volatile uint8_t frame[STACK_BYTES];
-    frame[0] = 0;
-    (void)frame[0];
+    frame[initialised] = 0;
+    (void)frame[initialised];
 #endif
 #ifdef HEAP_BYTES
     for (int repeat = 0; repeat < 100; repeat++) {
