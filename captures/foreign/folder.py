@@ -105,7 +105,7 @@ def _build(description: Description, settings: Settings) -> FirmwareBuild:
     build = build_firmware(recipe, settings)
     if settings.shares not in (None, build.shares):
         raise LeakbenchError(
-            f"The key of {description.target} has {build.shares} shares, not {settings.shares}: its api.h or a --define "
+            f"The key of {description.target} has {build.shares} shares, not {settings.shares}: api.h or --define "
             "fixes NUM_SHARES_KEY. Leave out --shares, or put #ifndef around the definition."
         )
     if build.masked and "randombytes" not in build.elf.symbols:
