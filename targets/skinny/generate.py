@@ -55,9 +55,9 @@ def _unmix(state: Cells) -> Cells:
 
 
 def _cell_places() -> list[int]:
-    """For each tweakey cell, its byte of the shifted round key in the 8 rounds of 16 that use it."""
+    """For each tweakey cell, the 8 bytes that it enters in a run of 16 stored round keys."""
     return [
-        list(tweakey_cells(index)[SHIFT_ROWS[:8]]).index(cell)
+        8 * index + list(tweakey_cells(index)[SHIFT_ROWS[:8]]).index(cell)
         for cell in range(16)
         for index in range(cell // 8, 16, 2)
     ]

@@ -6,6 +6,8 @@
 #include "skinny_tables.h"
 
 #define PERIOD 16
+#define PERIOD_BYTES (PERIOD * sizeof(skinny_round_key))
+#define USES_PER_PERIOD (PERIOD / 2)
 
 /* For both cell sizes, the LFSR's polynomial makes 8 steps equal to the identity plus 2 steps. */
 SKINNY_INLINE uint32_t lfsr2_eight_steps(uint32_t x)
@@ -68,16 +70,38 @@ void skinny_schedule_xor(skinny_schedule *schedule, skinny_tweakey *difference)
     expand(schedule, difference, false);
 }
 
+/* Adds a cell to the first count rounds of a period that use it. Returns the cell a period later. */
+SKINNY_INLINE uint32_t add_cell(uint8_t *period, const uint8_t *places, unsigned count, unsigned array,
+                                uint32_t cell)
+{
+    uint32_t later = array == 1 ? lfsr2_eight_steps(cell) : lfsr3_eight_steps(cell);
+    SKINNY_UNROLLED
+    for (unsigned step = 0; step < USES_PER_PERIOD; step++) {
+        if (step == count)
+            break;
+#if SKINNY_CELL_BITS == 8
+        /* An LFSR slides a window over its bit stream, of which cell and later are 16 bits. */
+        period[places[step]] ^= array == 1 ? (cell << 8 | later) >> (8 - step) : (later << 8 | cell) >> step;
+#else
+        period[places[step]] ^= cell;
+        cell = skinny_lfsr(array, cell);
+#endif
+    }
+    return later;
+}
+
 SKINNY_INLINE void follow_cell(skinny_schedule *schedule, unsigned array, unsigned cell, uint32_t difference)
 {
-    static const uint8_t all_places[16 * PERIOD / 2] = {SKINNY_CELL_PLACES};
-    const uint8_t *places = &all_places[cell * PERIOD / 2];
-    if (cell >= 8)
+    static const uint8_t all_places[16 * USES_PER_PERIOD] = {SKINNY_CELL_PLACES};
+    const uint8_t *places = &all_places[cell * USES_PER_PERIOD];
+    uint8_t *period = (uint8_t *)schedule, *last_period = period + SKINNY_ROUNDS / PERIOD * PERIOD_BYTES;
+    bool in_odd_rounds = cell >= 8;
+    if (in_odd_rounds)
         difference = skinny_lfsr(array, difference);
-    for (unsigned round = cell / 8; round < SKINNY_ROUNDS; round += 2) {
-        schedule->keys[round].cells[places[round % PERIOD / 2]] ^= (uint8_t)difference;
-        difference = skinny_lfsr(array, difference);
-    }
+    _Pragma("GCC unroll 1")
+    for (; period != last_period; period += PERIOD_BYTES)
+        difference = add_cell(period, places, USES_PER_PERIOD, array, difference);
+    add_cell(period, places, (SKINNY_ROUNDS % PERIOD + !in_odd_rounds) / 2, array, difference);
 }
 
 void skinny_schedule_xor_cell(skinny_schedule *schedule, unsigned array, unsigned cell, uint32_t difference)
