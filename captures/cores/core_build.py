@@ -1,6 +1,6 @@
 """Builds a catalogue core, and holds it to its cipher's model before anything uses it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from leakbench.captures.bench import Operations, Outcome
 from leakbench.captures.build import Build
 from leakbench.captures.catalogue import Recipe
-from leakbench.captures.ciphers import Cipher
+from leakbench.captures.ciphers import Bytes, Cipher
 from leakbench.captures.cores import lwc_words
 from leakbench.captures.cores.gates import synthesise_gates
 from leakbench.captures.cores.lwc_files import Answered
@@ -133,12 +133,13 @@ def model_cases(build: Build, seed: int = 0, rows: int = _CHECKS_PER_LENGTH) -> 
     block = cipher.block_bytes
     for number, sizes in enumerate([(0, 0), (0, block), (block, 1), (block + 3, 2 * block - 1)]):
         operations = random_operations(cipher, *sizes, np.arange(rows, dtype=np.uint64) + number * rows, seed)
-        yield from cases_of(build, operations, model.encrypt)
+        yield from cases_of(
+            build, operations, model.encrypt(operations.key, operations.nonce, operations.ad, operations.data)
+        )
 
 
-def cases_of(build: Build, encryption: Operations, encrypt: Callable[..., Any]) -> Iterator[Answered]:
+def cases_of(build: Build, encryption: Operations, ciphertext: Bytes) -> Iterator[Answered]:
     """Yield encryptions with their answers, and the matching decryptions and forgeries."""
-    ciphertext = encrypt(encryption.key, encryption.nonce, encryption.ad, encryption.data)
     if "encrypt" in build.directions:
         yield Answered(encryption, ciphertext)
     if "decrypt" in build.directions:

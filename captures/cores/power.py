@@ -49,8 +49,8 @@ def power_model() -> PowerModel:
     return PowerModel(**tomllib.loads(POWER_FILE.read_text(encoding="utf-8")))
 
 
-def amplifier_peak(by_cycle: NDArray[Any], clock_hz: float) -> float:
-    """Return the highest mean over as many cycles as FOBOS's amplifier blurs together."""
+def amplified(by_cycle: NDArray[Any], clock_hz: float) -> NDArray[np.float64]:
+    """Return each cycle's mean with as many others as FOBOS's amplifier blurs together."""
     window = min(len(by_cycle), max(1, round(clock_hz / (2 * _AMPLIFIER_HZ))))
     sums = np.cumsum(np.concatenate([[0.0], by_cycle]))
-    return float((sums[window:] - sums[:-window]).max() / window)
+    return np.pad((sums[window:] - sums[:-window]) / window, (window // 2, (window - 1) // 2), mode="edge")

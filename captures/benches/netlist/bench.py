@@ -12,7 +12,7 @@ from leakbench.captures.bench import Bench, BenchInfo, InputTooLongError, Operat
 from leakbench.captures.cores import CoreBuild, lwc_words
 from leakbench.captures.cores.core_build import random_operations
 from leakbench.captures.cores.options import BenchOptions, read_conditions
-from leakbench.captures.cores.simulation import Recording, Simulated
+from leakbench.captures.cores.simulation import Conditions, Recording, Simulated
 from leakbench.captures.settings import DEFAULT_NOISE, Settings
 from leakbench.captures.traces import BATCH_MULTIPLE, UnequalLengthError, UnusableTracesError
 from leakbench.errors import LeakbenchError
@@ -20,6 +20,7 @@ from leakbench.errors import LeakbenchError
 MAX_INPUT_BYTES = 1 << 17
 _FULL_SCALE = np.iinfo(np.int16).max
 _HEADROOM = 1.5  # over the highest count that random inputs give
+_PILOT_SCALE = 128.0
 _NOISE_REACH = 7.0  # deviations
 
 
@@ -71,8 +72,10 @@ class NetlistBench(Bench):
         if self.conditions.stalls:
             raise LeakbenchError("Random stalls misalign traces. Use the stalls option with `kat` only.")
         if not self._scaled:
-            self._choose_scale(operations)
-        simulated = self._simulate(operations, self.recording, **observed)
+            scale = scale_for(full_scale(self.build, operations, self.conditions, self.recording))
+            self.recording, self.info = replace(self.recording, scale=scale), replace(self.info, scale=scale)
+            self._scaled = True
+        simulated = _simulate(self.build, operations, self.conditions, self.recording, **observed)
         shortest, longest = int(simulated.cycles.min()), int(simulated.cycles.max())
         if shortest != longest:
             raise UnequalLengthError(shortest, longest)
@@ -88,26 +91,28 @@ class NetlistBench(Bench):
         """Return sums of each net's toggles, as (cycles, nets, classes, moments)."""
         return self.simulate(operations, attributed_cycles=list(cycles), labels=labels.tolist()).moments
 
-    def _simulate(self, operations: Operations, recording: Recording, **observed: Any) -> Simulated:
-        build, conditions = self.build, self.conditions
-        streams = lwc_words.encode(operations, build.cipher, build.interface, masks=conditions.masks)
-        return build.simulation.run(
-            [streams], operations.indices, operations.seed, conditions, recording, **observed
-        )
 
-    def _choose_scale(self, like: Operations) -> None:
-        """Find the finest scale that fits, from inputs of the same lengths that no campaign influences."""
-        indices = np.arange(BATCH_MULTIPLE, dtype=np.uint64)
-        pilot = random_operations(self.build.cipher, like.ad.shape[1], like.data.shape[1], indices)
-        pilot, coarse = (
-            replace(pilot, direction=like.direction),
-            Recording(self.recording.glitches, scale=256.0),
-        )
-        highest = (int(self._simulate(pilot, coarse).samples.max()) + 1) * coarse.scale
-        needed = (_HEADROOM * highest + _NOISE_REACH * self.recording.noise) / _FULL_SCALE
-        scale = 2.0 ** max(0, math.ceil(math.log2(needed)))
-        self.recording, self.info = replace(self.recording, scale=scale), replace(self.info, scale=scale)
-        self._scaled = True
+def full_scale(build: CoreBuild, like: Operations, conditions: Conditions, recording: Recording) -> float:
+    """Return a count that no sample reaches, from inputs of the same lengths that no campaign influences."""
+    indices = np.arange(BATCH_MULTIPLE, dtype=np.uint64)
+    pilot = random_operations(build.cipher, like.ad.shape[1], like.data.shape[1], indices)
+    coarse = Recording(recording.glitches, scale=_PILOT_SCALE)
+    samples = _simulate(build, replace(pilot, direction=like.direction), conditions, coarse).samples
+    return _HEADROOM * (int(samples.max()) + 1) * coarse.scale + _NOISE_REACH * recording.noise
+
+
+def scale_for(highest: float) -> float:
+    """Return the finest power of two, from 1 up, at which a count fits a sample."""
+    return float(1 << max(0, math.ceil(math.log2(highest / _FULL_SCALE))))
+
+
+def _simulate(
+    build: CoreBuild, operations: Operations, conditions: Conditions, recording: Recording, **observed: Any
+) -> Simulated:
+    streams = lwc_words.encode(operations, build.cipher, build.interface, masks=conditions.masks)
+    return build.simulation.run(
+        [streams], operations.indices, operations.seed, conditions, recording, **observed
+    )
 
 
 def _check_length(operations: Operations) -> None:

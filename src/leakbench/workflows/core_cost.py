@@ -9,7 +9,7 @@ from leakbench.captures.bench import Bench
 from leakbench.captures.benches.netlist.activity import cycle_counts, quiet_bench, random_job, steady_activity
 from leakbench.captures.cores import CoreBuild
 from leakbench.captures.cores.area import Area, area
-from leakbench.captures.cores.power import DEFAULT_CLOCK_HZ, Power, PowerMeter, amplifier_peak, power_model
+from leakbench.captures.cores.power import DEFAULT_CLOCK_HZ, Power, PowerMeter, amplified, power_model
 from leakbench.captures.settings import Settings
 from leakbench.captures.traces import Source
 
@@ -65,7 +65,7 @@ def _direction_cost(
         job = random_job(simulator, settings, length, 0, _METERED_VECTORS)
         power = bench.measure_power(job.operations)
     else:
-        toggles = (activity.toggles_per_cycle, amplifier_peak(activity.toggles_by_cycle, clock))
+        toggles = (activity.toggles_per_cycle, float(amplified(activity.toggles_by_cycle, clock).max()))
         mean, peak = (
             power_model().milliwatts(len(build.netlist.flip_flops), count, clock) for count in toggles
         )

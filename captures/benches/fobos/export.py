@@ -1,0 +1,149 @@
+"""Writes what a vendor tool and FOBOS's wrapper need to put a core on a board."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from leakbench.captures.benches.fobos.fobos3 import Fobos3
+from leakbench.captures.benches.fobos.setup import read_fifo_bytes
+from leakbench.captures.benches.fobos.vectors import vectors_of, wrapper_streams, write_hex_file
+from leakbench.captures.cores import CoreBuild
+from leakbench.captures.cores.core_build import cases_of, random_operations
+from leakbench.captures.cores.lwc_files import Answered, write_vectors
+from leakbench.captures.cores.options import BenchOptions, read_conditions
+from leakbench.captures.cores.power import DEFAULT_CLOCK_HZ
+from leakbench.captures.cores.simulation import Conditions
+from leakbench.captures.cores.sources import MACROS_FILE
+from leakbench.captures.settings import Settings
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_VECTORS_PER_LENGTH = 2
+_PRNG_BITS = 32  # the wrapper assembles rdi words from pieces of this width
+_MOST_RANDOM_BITS = 400_000  # most of an xc6slx16's block RAM
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """The constants of FOBOS's `core_wrapper_pkg`."""
+
+    pdi_bits: int
+    sdi_bits: int
+    log2_depth: int
+    sdi_log2_depth: int
+    rdi_bits: int
+    random_words: int
+
+    @property
+    def rdi_log2_depth(self) -> int:
+        return _log2_depth(self.random_words)
+
+    def warnings(self) -> tuple[str, ...]:
+        bits = self.rdi_bits << self.rdi_log2_depth
+        if bits <= _MOST_RANDOM_BITS:
+            return ()
+        return (f"The wrapper's rdi FIFO needs {bits:,} bits of RAM. Check that the FPGA has them.",)
+
+
+def export_core(build: CoreBuild, settings: Settings, folder: Path) -> Wrapper:
+    """Write sources, a design TOML, test vectors, the wrapper's settings, constraints and a build script."""
+    import jinja2
+
+    options = BenchOptions(settings.bench_option)
+    options.allow_only(("fifo_bytes", "patience"))
+    conditions = read_conditions(settings)
+    wrapper = _wrapper(build, settings, conditions, read_fifo_bytes(options))
+    units = _write_sources(build, folder / "rtl")
+    _write_vectors(build, settings, conditions, folder)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["quoted"] = json.dumps
+    values = {"build": build, "interface": build.interface, "wrapper": wrapper, "units": units}
+    period_ns = 1e9 / (settings.clock or DEFAULT_CLOCK_HZ)
+    for group in ("common", build.board.details["vendor_tool"]):
+        for template in sorted((_TEMPLATES / group).iterdir()):
+            text = environment.get_template(f"{group}/{template.name}").render(values, period_ns=period_ns)
+            (folder / template.stem).write_text(text, encoding="utf-8")
+    return wrapper
+
+
+def _write_sources(build: CoreBuild, folder: Path) -> Sequence[str]:
+    """Vendor tools may compile each file alone, so each includes the macros."""
+    sources = build.sources
+    units = [name for name in sources.units if name != MACROS_FILE]
+    texts = sources.texts | {name: f'`include "{MACROS_FILE}"\n{sources.texts[name]}' for name in units}
+    texts[MACROS_FILE] = (
+        f"`ifndef LEAKBENCH_MACROS_VH\n`define LEAKBENCH_MACROS_VH\n{texts[MACROS_FILE]}`endif\n"
+    )
+    replace(sources, texts=texts).write(folder)
+    return units
+
+
+def _write_vectors(build: CoreBuild, settings: Settings, conditions: Conditions, folder: Path) -> None:
+    """The answers are the model's, or else those of the netlist, which has passed its own vectors."""
+    cipher, block = build.cipher, build.cipher.block_bytes
+    lengths = [
+        (ad, message) for ad in (0, 1, block, 2 * block + 3) for message in (0, 1, block, 2 * block + 3)
+    ]
+    groups = [
+        random_operations(
+            cipher, *sizes, np.arange(_VECTORS_PER_LENGTH, dtype=np.uint64) + 1000 * number, settings.seed
+        )
+        for number, sizes in enumerate(lengths)
+    ]
+    cases: list[Answered] = []
+    for group, outcome in zip(groups, build.run_together(groups, conditions), strict=True):
+        answer = (
+            cipher.model.encrypt(group.key, group.nonce, group.ad, group.data)
+            if cipher.model
+            else outcome.output
+        )
+        cases += [case for case in cases_of(build, group, answer) if case.success]
+    write_vectors(folder / "KAT", cases, cipher, build.interface)
+
+    group = groups[lengths.index((0, block))]
+    streams, _ = wrapper_streams(build, group, Fobos3.alignment)
+    write_hex_file(folder / "KAT" / "dinFile.txt", vectors_of(streams, build))
+
+
+def _wrapper(build: CoreBuild, settings: Settings, conditions: Conditions, fifo_bytes: int) -> Wrapper:
+    interface = build.interface
+    return Wrapper(
+        pdi_bits=interface.bus_bits * interface.pdi_shares,
+        sdi_bits=interface.bus_bits * interface.sdi_shares,
+        log2_depth=_log2_depth(math.ceil(fifo_bytes / interface.word_bytes)),
+        sdi_log2_depth=_log2_depth(math.ceil((build.cipher.key_bytes + 12) / interface.word_bytes)),
+        rdi_bits=_PRNG_BITS * max(2, math.ceil(interface.rdi_bits / _PRNG_BITS)),
+        random_words=_random_words(build, settings, conditions) if interface.rdi_bits else 0,
+    )
+
+
+def _random_words(build: CoreBuild, settings: Settings, conditions: Conditions) -> int:
+    """Count the rdi words that an operation of the planned lengths takes, in the hungrier direction."""
+    cipher, counts = build.cipher, []
+    message_bytes = cipher.block_bytes if settings.message_bytes is None else settings.message_bytes
+    ad_bytes = cipher.block_bytes if settings.ad_bytes is None else settings.ad_bytes
+    for direction in build.directions:
+        data_bytes = message_bytes + cipher.tag_bytes * (direction == "decrypt")
+        operation = replace(
+            random_operations(cipher, ad_bytes, data_bytes, np.zeros(1, np.uint64)), direction=direction
+        )
+        streams, _ = wrapper_streams(build, operation, Fobos3.alignment)
+        ready = build.netlist.ports.get("rdi_ready", [1])
+        simulated = build.simulation.run(
+            [streams], operation.indices, 0, conditions, stop_at_last=False, probes=ready
+        )
+        counts.append(int(simulated.probed.sum()))
+    return max(counts) + 1
+
+
+def _log2_depth(words: int) -> int:
+    return max(1, (words - 1).bit_length())
