@@ -39,10 +39,12 @@ class Design:
 
 
 def is_design(path: Path) -> bool:
-    """Tell RTL from software. A folder with C sources at its top is software."""
+    """Tell RTL from software. A folder with C sources at its top is software, unless a design TOML is there."""
     if not path.is_dir():
-        return path.suffix.lower() in (*VERILOG, *VHDL, ".toml")
-    if not _design_files(path) and any(path.glob("*.[cS]")):
+        return path.suffix.lower() in (*VERILOG, *VHDL) or (
+            path.suffix.lower() == ".toml" and _lists_rtl(path)
+        )
+    if (path / "api.h").exists() or (not _design_files(path) and any(path.glob("*.[cS]"))):
         return False
     return bool(_design_files(path)) or any(
         file.suffix.lower() in (*VERILOG, *VHDL) for file in files_under(path)
@@ -76,8 +78,11 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def _design_files(folder: Path) -> list[Path]:
-    marker = re.compile(r"\s*(\[\s*rtl\b|rtl\.)")
-    return [path for path in sorted(folder.glob("[!.]*.toml")) if any(map(marker.match, read_lines(path)))]
+    return list(filter(_lists_rtl, sorted(folder.glob("[!.]*.toml"))))
+
+
+def _lists_rtl(path: Path) -> bool:
+    return any(re.match(r"\s*(\[+\s*rtl\b|rtl\s*[.=])", line) for line in read_lines(path))
 
 
 def _from_folder(folder: Path, excluded: Sequence[str]) -> Design:

@@ -109,8 +109,8 @@ class FobosBench(Bench):
         needed = max(streams.pdi.shape[1] // interface.pdi_shares, streams.do_words * interface.word_bytes)
         if needed > self._setup.fifo_bytes:
             raise InputTooLongError(
-                f"The operation needs FIFOs of {needed:,} bytes, and the DUT's have {self._setup.fifo_bytes:,}. Shorten "
-                "the input, or export and run with a larger fifo_bytes."
+                f"The operation needs FIFOs of {needed:,} bytes, and the DUT's have {self._setup.fifo_bytes:,}. "
+                "Shorten the input, or export and run with a larger fifo_bytes."
             )
         vectors = vectors_of(streams, self.build)
         vector_bytes = streams.pdi.shape[1] + streams.sdi.shape[1] + 4 * len(vectors[0].instructions)

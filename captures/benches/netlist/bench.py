@@ -56,7 +56,7 @@ class NetlistBench(Bench):
     def run(self, operations: Operations, *, record: bool = False) -> Outcome:
         if not record:
             return self.run_many([operations])[0]
-        simulated = self.simulate(operations)
+        simulated = self._record(operations)
         output, accepted = lwc_words.decode(simulated.do, operations, self.build.cipher, self.build.interface)
         return Outcome(output, accepted, simulated.cycles, simulated.samples)
 
@@ -66,8 +66,7 @@ class NetlistBench(Bench):
             _check_length(group)
         return self.build.run_together(groups, self.conditions) if groups else []
 
-    def simulate(self, operations: Operations, **observed: Any) -> Simulated:
-        """Record the operations. `observed` are the engine's probes and attribution."""
+    def _record(self, operations: Operations) -> Simulated:
         _check_length(operations)
         if self.conditions.stalls:
             raise LeakbenchError("Random stalls misalign traces. Use the stalls option with `kat` only.")
@@ -75,7 +74,7 @@ class NetlistBench(Bench):
             scale = scale_for(full_scale(self.build, operations, self.conditions, self.recording))
             self.recording, self.info = replace(self.recording, scale=scale), replace(self.info, scale=scale)
             self._scaled = True
-        simulated = _simulate(self.build, operations, self.conditions, self.recording, **observed)
+        simulated = _simulate(self.build, operations, self.conditions, self.recording)
         shortest, longest = int(simulated.cycles.min()), int(simulated.cycles.max())
         if shortest != longest:
             raise UnequalLengthError(shortest, longest)
@@ -85,11 +84,16 @@ class NetlistBench(Bench):
             )
         return simulated
 
-    def net_moments(
-        self, operations: Operations, labels: NDArray[np.uint8], cycles: Sequence[int]
+    def toggle_sums(
+        self, operations: Operations, labels: NDArray[np.uint8], cycles: Sequence[int], *, glitches: bool
     ) -> NDArray[np.uint64]:
-        """Return sums of each net's toggles, as (cycles, nets, classes, moments)."""
-        return self.simulate(operations, attributed_cycles=list(cycles), labels=labels.tolist()).moments
+        """Return the sums of each net's toggles and of their squares, as (cycles, nets, classes, 2)."""
+        observed = {"attributed_cycles": list(cycles), "labels": labels.tolist()}
+        return _simulate(self.build, operations, self.conditions, Recording(glitches), **observed).moments
+
+    def probe(self, operations: Operations, nets: Sequence[int]) -> NDArray[np.bool_]:
+        """Return the settled values of some nets, as (operations, cycles, nets)."""
+        return _simulate(self.build, operations, self.conditions, None, probes=list(nets)).probed
 
 
 def full_scale(build: CoreBuild, like: Operations, conditions: Conditions, recording: Recording) -> float:
@@ -107,7 +111,11 @@ def scale_for(highest: float) -> float:
 
 
 def _simulate(
-    build: CoreBuild, operations: Operations, conditions: Conditions, recording: Recording, **observed: Any
+    build: CoreBuild,
+    operations: Operations,
+    conditions: Conditions,
+    recording: Recording | None,
+    **observed: Any,
 ) -> Simulated:
     streams = lwc_words.encode(operations, build.cipher, build.interface, masks=conditions.masks)
     return build.simulation.run(

@@ -1,9 +1,9 @@
 //! Sums of each net's toggles in chosen cycles, by class, from which a leak is traced to its nets.
 
-use crate::word::{Block, Word};
+use crate::word::Word;
 
-/// The sums of `n`, of `n * n` and of `n * total`: `n` counts the net's toggles, `total` is the sample.
-pub const MOMENTS: usize = 3;
+/// The sums of a net's toggle count and of its square.
+pub const MOMENTS: usize = 2;
 /// A net toggles once per unit of logic depth at most, and counts wrap at 256.
 const PLANES: usize = 8;
 
@@ -30,14 +30,13 @@ impl NetCounters {
     }
 
     #[inline(always)]
-    pub fn moments(&self, total: &Block, total_planes: usize, classes: [Word; 2]) -> NetMoments {
+    pub fn moments(&self, classes: [Word; 2]) -> NetMoments {
         let mut moments = vec![[[0; MOMENTS]; 2]; self.0.len()];
         for (counter, by_class) in self.0.iter().zip(&mut moments) {
             for (bit, &plane) in counter.iter().enumerate().filter(|(_, plane)| plane.any()) {
                 for (sums, class) in by_class.iter_mut().zip(classes) {
                     sums[0] += (plane & class).count() << bit;
                     sums[1] += sum_over(counter, plane & class) << bit;
-                    sums[2] += sum_over(&total[..total_planes], plane & class) << bit;
                 }
             }
         }

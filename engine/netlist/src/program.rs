@@ -61,8 +61,6 @@ pub struct Program {
     pub evaluations: Vec<Evaluation>,
     pub adders: Vec<Adder>,
     pub words: usize,
-    /// How many planes of the counter can be non-zero.
-    pub planes: usize,
 }
 
 impl Program {
@@ -81,7 +79,6 @@ impl Program {
         let mut compiler = Compiler {
             program: Self {
                 words: schedule.nets,
-                planes,
                 ..Self::default()
             },
             queues: vec![Vec::new(); planes],

@@ -153,7 +153,7 @@ impl Kernel for Run<'_> {
                 (Some(sampler), Some(index)) => {
                     let mut counters = NetCounters::new(self.circuit.nets());
                     let total = machine.clock_counting(|net, toggles| counters.add(net, toggles));
-                    moments[index] = counters.moments(&total, self.program.planes, self.classes());
+                    moments[index] = counters.moments(self.classes());
                     sampler.push(total);
                 }
             }

@@ -12,7 +12,7 @@ class _Results(TypedDict):
     progress: _Words  # (operations, 4): cycles, or 0 if unfinished; words moved on pdi, sdi and do
     samples: NDArray[np.int16]  # (cycles, operations)
     probed: NDArray[np.bool_]  # (cycles, probes, operations)
-    moments: NDArray[np.uint64]  # (attributed cycles, nets, classes, 3): sums of n, n * n and n * sample
+    moments: NDArray[np.uint64]  # (attributed cycles, nets, classes, 2): sums of toggles and of their squares
 
 class Simulator:
     def __init__(
