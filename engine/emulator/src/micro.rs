@@ -28,21 +28,23 @@ pub mod slot {
     pub const SYSTEM: Slot = 104;
     /// The last value on each bus, in the order of the components. Earlier slots obey IT conditions.
     pub const LATCH: Slot = 108;
-    pub const ZERO: Slot = 118;
-    pub const LOWEST_STACK: Slot = 119;
+    /// The same for NEON's two ports and result bus, with four words each.
+    pub const VECTOR_LATCH: Slot = 118;
+    pub const ZERO: Slot = 130;
+    pub const LOWEST_STACK: Slot = 131;
     /// Cycles spent waiting for the data cache.
-    pub const STALLS: Slot = 120;
+    pub const STALLS: Slot = 132;
     /// The outcome of the IT condition.
-    pub const CONDITION: Slot = 121;
+    pub const CONDITION: Slot = 133;
     /// What the lanes disagree on, when a group must split.
-    pub const KEY: Slot = 122;
+    pub const KEY: Slot = 134;
     // The executor's own scratch rows.
-    pub const ADDRESS: Slot = 123;
-    pub const WORD: Slot = 124;
-    pub const OLD: Slot = 125;
-    pub const BLEND: Slot = 126;
+    pub const ADDRESS: Slot = 135;
+    pub const WORD: Slot = 136;
+    pub const OLD: Slot = 137;
+    pub const BLEND: Slot = 138;
     /// From here on, values that live within one instruction.
-    pub const TEMPORARY: Slot = 127;
+    pub const TEMPORARY: Slot = 139;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +100,7 @@ pub enum Micro {
     /// Puts a value on a port or bus.
     Drive {
         component: Component,
+        latch: Slot,
         from: Slot,
     },
     /// Overwrites a register.

@@ -173,7 +173,11 @@ impl Builder {
 
     pub fn drive(&mut self, component: Component, value: Value) {
         let from = self.row(value);
-        self.push(Micro::Drive { component, from });
+        self.push(Micro::Drive {
+            component,
+            latch: slot::LATCH + component as Slot,
+            from,
+        });
     }
 
     pub fn ports(&mut self, a: Value, b: Value) {

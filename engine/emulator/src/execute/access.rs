@@ -302,8 +302,9 @@ impl<P: Probe> Group<P> {
     }
 
     fn drive_memory_bus(&mut self, bus: Component, from: Slot) {
-        self.drive(bus, from);
-        self.drive(Component::SharedBus, from);
+        for component in [bus, Component::SharedBus] {
+            self.drive(component, slot::LATCH + component as Slot, from);
+        }
     }
 
     fn touch_cache(&mut self, target: Target) {

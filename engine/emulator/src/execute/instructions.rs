@@ -253,7 +253,11 @@ impl<P: Probe> Group<P> {
                 self.compute(Op::Select, to, slot::BLEND, Value::Row(slot::CONDITION), to);
             }
             Micro::PerLane(ref operation) => self.per_lane(operation),
-            Micro::Drive { component, from } => self.drive(component, from),
+            Micro::Drive {
+                component,
+                latch,
+                from,
+            } => self.drive(component, latch, from),
             Micro::Write { register, from } => self.write(register, from),
             Micro::Load { to, place, signed } => self.load(to, place, signed)?,
             Micro::Store { from, place } => self.store(from, place)?,
@@ -312,9 +316,8 @@ impl<P: Probe> Group<P> {
     }
 
     #[inline(always)]
-    pub(super) fn drive(&mut self, component: Component, from: Slot) {
+    pub(super) fn drive(&mut self, component: Component, latch: Slot, from: Slot) {
         if self.control.watching && self.probe.wants(component) {
-            let latch = slot::LATCH + component as Slot;
             // Operands are read whatever the condition, but a failed instruction has no result.
             let from = if component == Component::ResultBus {
                 self.enabled_part(latch, from)

@@ -80,7 +80,7 @@ fn move_word(b: &mut Builder, code: u32) -> Option<()> {
         (false, 0, 0) => first_word(code, 16, 7, false),
         (false, 7, 0) if code.field(19, 16) == 1 => return move_status(b, core, to_core),
         (true, half @ (0 | 1), 0) => first_word(code, 16, 7, true) + half,
-        _ => return None,
+        _ => return super::neon::move_element(b, code),
     };
     let word = bank_words(b, word, 1)?[0];
     if to_core {
@@ -129,15 +129,7 @@ fn copy(b: &mut Builder, code: u32) -> Option<()> {
     }
     let top = values.last_mut()?;
     *top = match (code.field(7, 6), code.field(19, 16)) {
-        (0, high) => {
-            let exponent = if high.bit(2) {
-                0x4000_0000 - (1 << (25 - 3 * u32::from(double)))
-            } else {
-                0x4000_0000
-            };
-            let fraction = ((high & 3) << 4 | code.field(3, 0)) << (19 - 3 * u32::from(double));
-            (high >> 3 << 31 | exponent | fraction).into()
-        }
+        (0, high) => float_constant(high << 4 | code.field(3, 0), double).into(),
         (1, 0) => *top,
         (3, 0) => b.op(Op::AndNot, *top, 1 << 31),
         (1, 1) => b.op(Op::Xor, *top, 1 << 31),
@@ -147,4 +139,11 @@ fn copy(b: &mut Builder, code: u32) -> Option<()> {
         b.result(destination, value);
     }
     Some(())
+}
+
+/// The top word of the floating-point number that a byte of an instruction stands for.
+pub fn float_constant(byte: u32, double: bool) -> u32 {
+    let low = if double { 16 } else { 19 };
+    let exponent = 0x4000_0000 - (byte.field(6, 6) << (low + 6));
+    byte >> 7 << 31 | exponent | byte.field(5, 0) << low
 }

@@ -10,6 +10,7 @@ mod dsp;
 mod memory;
 mod multiply;
 mod narrow;
+mod neon;
 mod system;
 mod transfer;
 
@@ -33,9 +34,11 @@ pub fn wide(b: &mut Builder, code: u32) -> Option<()> {
         0b0100 if code.bit(22) => memory::dual_or_exclusive(b, code),
         0b0100 => memory::multiple(b, code),
         0b0101 => data::shifted_register(b, code),
+        0b0111 | 0b1111 if code.bit(24) => neon::data(b, code),
         0b0110 | 0b0111 => bank::coprocessor(b, code),
         0b1000 | 0b1010 => data::modified_immediate(b, code),
         0b1001 | 0b1011 => data::plain_immediate(b, code),
+        0b1100 if code.bit(24) && !code.bit(20) => neon::load_or_store(b, code),
         0b1100 => memory::single(b, code),
         0b1101 if !code.bit(24) => data::register(b, code),
         0b1101 if !code.bit(23) => multiply::short(b, code),
