@@ -44,7 +44,7 @@ def encrypt(keys: Bytes, block: Bytes) -> Bytes:
 
 class AesAttack:
     name = "aes-128"
-    key_bytes, stages, sbox, nonlinear = 16, 1, SBOX, False
+    key_bytes, stages, sbox, nearly_linear = 16, 1, SBOX, False
     cell_of_box: Sequence[int] = range(16)
     target = "the S-box outputs of the first round"
 

@@ -23,7 +23,7 @@ class Attack(Protocol):
     key_bytes: int
     stages: int
     sbox: Bytes
-    nonlinear: bool  # see `correlate`
+    nearly_linear: bool  # the S-box is, so the nonlinear model of `correlate` is worth a second try
     cell_of_box: Sequence[int]
     target: str  # in words
     output: Bytes | None  # of the first trace, if recorded

@@ -17,7 +17,7 @@ _BOXES = [0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15]
 
 
 class ForkaeAttack:
-    nonlinear = True
+    nearly_linear = True
     cell_of_box: Sequence[int] = (0, 1, 2, 3, 7, 4, 5, 6, 0, 1, 2, 3)
 
     def __init__(self, cipher: Cipher, fields: Fields) -> None:

@@ -43,7 +43,7 @@ class CpaResult(Result):
     keys_tried: int
     right_bytes: int | None
     cipher: str
-    target: str
+    model: str
     source: Source
     n_traces: int
     n_samples: int
@@ -59,7 +59,7 @@ class CpaResult(Result):
             ("Key" if self.verified else "Best guess", self.key),
             ("Cipher", self.cipher),
             ("Traces", f"{self.n_traces:,} of {self.n_samples:,} samples, {self.source}"),
-            ("Model", f"Hamming weight of {self.target}"),
+            ("Model", self.model),
         ]
         rows = [
             [

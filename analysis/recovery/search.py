@@ -18,7 +18,7 @@ from leakbench.errors import LeakbenchError, unknown_name
 from leakbench.progress import progress
 
 _MIN_TRACES = 8
-_RANK_POINTS = 8
+_RANK_POINTS = 6
 _CANDIDATES = 1 << 14
 
 
@@ -31,6 +31,19 @@ class _Stage:
     @property
     def best(self) -> Bytes:
         return np.asarray(self.scores[-1].argmax(axis=1), np.uint8)
+
+    def stands_out(self, n_traces: int) -> bool:
+        """Return whether some correlation is beyond what chance gives among millions."""
+        return bool(np.abs(self.correlations.peaks[-1]).max() * np.sqrt(n_traces) > 7)
+
+
+@dataclass(frozen=True)
+class _Search:
+    stages: Sequence[_Stage]
+    nonlinear: bool
+    key: Bytes
+    tried: int
+    verified: bool | None
 
 
 def find_attack(cipher: str, fields: Fields) -> Attack:
@@ -51,58 +64,66 @@ def recover_key(
         raise LeakbenchError(
             f"There are only {len(traces)} traces. Key recovery needs {_MIN_TRACES} or more."
         )
-    lowest = max(_MIN_TRACES, len(traces) // 100)
-    counts = sorted({round(count) for count in np.geomspace(lowest, len(traces), _RANK_POINTS)})
-    stages: list[_Stage] = []
-    while len(stages) < attack.stages:
-        stages.append(_run_stage(traces, attack, [stage.best for stage in stages], counts))
-
-    last = _likeliest(stages[-1].scores[-1], 1 if attack.output is None else _CANDIDATES)
-    keys = attack.keys(np.hstack([*(np.tile(stage.best, (len(last), 1)) for stage in stages[:-1]), last]))
-    key, tried, verified, checked_by = keys[0], len(keys), None, None
-    if attack.output is not None:
-        matches = np.flatnonzero((attack.encrypt_first(keys) == attack.output).all(axis=1))
-        verified, checked_by = len(matches) > 0, "the recorded output"
-        if verified:
-            key, tried = keys[matches[0]], int(matches[0]) + 1
-    notes = list(warnings)
+    found = _search(traces, attack, nonlinear=False)
+    if found.verified is False and attack.nearly_linear and found.stages[0].stands_out(len(traces)):
+        second = _search(traces, attack, nonlinear=True)
+        found = second if second.verified else found
+    key, verified, notes = found.key, found.verified, list(warnings)
+    checked_by = None if verified is None else "the recorded output"
     if true_key is not None and not verified:
         if verified is not None and (attack.encrypt_first(true_key[None])[0] != attack.output).any():
-            notes.append(f"The recorded key does not give the recorded output. Is the cipher {attack.name}?")
-        verified, checked_by = bool((key == true_key).all()), "the recorded key"
-    if constant := sum(stage.constant_cells for stage in stages):
-        notes.append(f"{constant} key cells meet data that barely varies. Capture with --plan random.")
-
-    judged = key if verified or true_key is None else true_key
+            notes.append(f"The known key does not give the recorded output. Is the cipher {attack.name}?")
+        verified, checked_by = bool((key == true_key).all()), "the known key"
+    if constant := sum(stage.constant_cells for stage in found.stages):
+        notes.append(f"The data barely varies in front of {constant} of the key's cells. Use random inputs.")
+    right = key if verified else true_key
     return CpaResult(
         key=key.tobytes().hex(),
         verified=verified,
         checked_by=checked_by,
-        keys_tried=tried,
-        right_bytes=int((key == judged).sum()) if verified or true_key is not None else None,
+        keys_tried=found.tried,
+        right_bytes=None if right is None else int((key == right).sum()),
         cipher=attack.name,
-        target=attack.target,
+        model=f"{'Nonlinear part of the ' if found.nonlinear else ''}Hamming weight of {attack.target}",
         source=traces.info.source,
         n_traces=len(traces),
         n_samples=traces.info.n_samples,
-        cells=tuple(_cells(attack, stages, attack.cells(key))),
-        ranks=_ranks(traces, attack, stages, attack.cells(judged), counts)
-        if verified or true_key is not None
-        else (),
+        cells=tuple(_cells(attack, found.stages, attack.cells(key))),
+        ranks=() if right is None else _ranks(traces, attack, found, attack.cells(right)),
         preprocessing=tuple(traces.info.provenance.get("preprocessing", ())),
         warnings=tuple(notes),
-        best_curve=stages[0].correlations.best,
-        other_curves=stages[0].correlations.others,
+        best_curve=found.stages[0].correlations.best,
+        other_curves=found.stages[0].correlations.others,
     )
 
 
-def _run_stage(traces: TraceSet, attack: Attack, earlier: Sequence[Bytes], counts: Sequence[int]) -> _Stage:
-    known = attack.known(earlier)
+def _search(traces: TraceSet, attack: Attack, *, nonlinear: bool) -> _Search:
+    stages: list[_Stage] = []
+    while len(stages) < attack.stages:
+        stages.append(_run_stage(traces, attack, [stage.best for stage in stages], nonlinear))
+    # A slip in one cell spoils only some S-boxes of the next stage, so all stages are searched together.
+    scores = np.vstack([stage.scores[-1] for stage in stages])
+    keys = attack.keys(_likeliest(scores, 1 if attack.output is None else _CANDIDATES))
+    if attack.output is None:
+        return _Search(stages, nonlinear, keys[0], 1, None)
+    for match in np.flatnonzero((attack.encrypt_first(keys) == attack.output).all(axis=1)):
+        return _Search(stages, nonlinear, keys[match], int(match) + 1, True)
+    return _Search(stages, nonlinear, keys[0], len(keys), False)
+
+
+def _counts(total: int) -> list[int]:
+    return sorted(
+        {round(count) for count in np.geomspace(max(_MIN_TRACES, total // 32), total, _RANK_POINTS)}
+    )
+
+
+def _run_stage(traces: TraceSet, attack: Attack, earlier: Sequence[Bytes], nonlinear: bool) -> _Stage:
+    known, counts = attack.known(earlier), _counts(len(traces))
     passes = -(-traces.info.n_samples // BLOCK_SAMPLES)
     with progress(
         f"Correlating, stage {len(earlier) + 1} of {attack.stages}", passes * len(traces)
     ) as advance:
-        found = correlate(traces, known, attack.sbox, counts, nonlinear=attack.nonlinear, advance=advance)
+        found = correlate(traces, known, attack.sbox, counts, nonlinear=nonlinear, advance=advance)
     scores = np.zeros((len(counts), max(attack.cell_of_box) + 1, len(attack.sbox)))
     varied = set()
     for box, cell in enumerate(attack.cell_of_box):
@@ -141,14 +162,12 @@ def _cells(attack: Attack, stages: Sequence[_Stage], cells: Bytes) -> list[Cell]
     return described
 
 
-def _ranks(
-    traces: TraceSet, attack: Attack, stages: Sequence[_Stage], cells: Bytes, counts: Sequence[int]
-) -> tuple[RankPoint, ...]:
+def _ranks(traces: TraceSet, attack: Attack, found: _Search, cells: Bytes) -> tuple[RankPoint, ...]:
     """Rank each true cell among its guesses, given the true cells of the stages before. Ties count against it."""
-    ranks = []
+    ranks, stages, counts = [], found.stages, _counts(len(traces))
     for number, stage in enumerate(stages):
         if any((stages[at].best != cells[at]).any() for at in range(number)):
-            stage = _run_stage(traces, attack, list(cells[:number]), counts)
+            stage = _run_stage(traces, attack, list(cells[:number]), found.nonlinear)
         own = np.take_along_axis(stage.scores, cells[number][None, :, None].astype(np.intp), axis=2)
         ranks.append((stage.scores >= own).sum(axis=2))
     return tuple(

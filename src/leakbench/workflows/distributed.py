@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.analysis.leakage import TvlaAccumulator, TvlaOptions, TvlaResult, unusable_result
-from leakbench.analysis.leakage.accumulator import _next_growth_point
+from leakbench.analysis.leakage.accumulator import next_growth_point
 from leakbench.analysis.quality import Finding, QualityChecks
 from leakbench.captures.campaign import open_campaign
 from leakbench.captures.settings import Settings
@@ -108,7 +108,7 @@ def _shard_edges(info: TraceInfo, threads: int) -> list[int]:
     size = min(-(-info.n_traces // (_SHARDS_PER_THREAD * threads)), largest)
     edges = [0, min(size, info.n_traces)]
     while edges[-1] < info.n_traces:
-        edges.append(min(edges[-1] + size, _next_growth_point(edges[-1]), info.n_traces))
+        edges.append(min(edges[-1] + size, next_growth_point(edges[-1]), info.n_traces))
     return edges
 
 

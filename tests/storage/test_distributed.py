@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+from leakbench import LeakbenchError, convert, tvla
+from leakbench.analysis.leakage import TvlaOptions
+from leakbench.captures.settings import Settings
+from leakbench.workflows.distributed import distributed_tvla
+
+TARGET = "paef-forkskinny-128-192:portable"
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def store(tmp_path):
+    random = np.random.default_rng(8)
+    labels, samples = random.integers(0, 2, 3000), random.normal(0, 30, (3000, 50))
+    samples[labels == 1, 9] *= 1.5
+    convert(samples.astype(np.int16), tmp_path / "a.zarr", labels=labels)
+    return tmp_path / "a.zarr"
+
+
+def assert_same(spread, local):
+    assert spread.verdict == local.verdict == "leak"
+    np.testing.assert_allclose(spread.t, local.t, atol=1e-9)
+    assert (spread.class_counts, spread.traces_to_detection) == (
+        local.class_counts,
+        local.traces_to_detection,
+    )
+    assert [point.n_traces for point in spread.growth] == [point.n_traces for point in local.growth]
+
+
+def test_a_store_by_address(client, store):
+    spread, findings = distributed_tvla(
+        store, TvlaOptions(order=2), client.scheduler.address, reader={"crop": "5:"}
+    )
+    assert_same(spread, tvla(store, order=2, crop="5:"))
+    assert len(findings) > 3 and all(finding.passed for finding in findings)
+
+
+def test_a_simulated_campaign_by_client(client):
+    options = {"traces": 600, "rounds": "0:3", "seed": 5}
+    assert_same(tvla(TARGET, scheduler=client, **options), tvla(TARGET, **options))
+
+
+def test_a_workers_error_reaches_the_user(client, store):
+    (store / "traces" / "c.0.0").unlink()
+    with pytest.raises(LeakbenchError, match="On a worker: Traces 0 to 2,999 are damaged"):
+        distributed_tvla(store, TvlaOptions(), client)
+
+
+def test_a_real_bench_is_not_split(client):
+    with pytest.raises(LeakbenchError, match="cannot be split"):
+        distributed_tvla(
+            TARGET, TvlaOptions(), client, settings=Settings(bench="chipwhisperer", virtual=True)
+        )
