@@ -40,6 +40,10 @@ class TvlaAccumulator:
     def n_traces(self) -> int:
         return sum(self._state.class_counts)
 
+    @property
+    def n_bytes(self) -> int:
+        return sum(array.nbytes for array in self._state.arrays().values())
+
     def update(self, batch: Batch) -> None:
         """Add a batch of labelled traces."""
         if not len(batch):

@@ -133,6 +133,8 @@ def parse_memory_limit(limit: int | str | None) -> int:
 
 def describe_bytes(size: float) -> str:
     """Return a size as people write it."""
+    if size >= 2**40:
+        return f"{size / 2**40:,.1f} TiB"
     return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.1f} MiB"
 
 

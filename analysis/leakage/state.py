@@ -29,7 +29,7 @@ class TvlaState:
 
     def __init__(self, n_samples: int, options: TvlaOptions) -> None:
         self.n_samples, self.options = n_samples, options
-        _require_memory("The t-test", _univariate_size(n_samples, options), options, "test a lower order")
+        require_memory("The t-test", _univariate_size(n_samples, options), options, "test a lower order")
         self.tested = options.tested_samples(n_samples)
         samples = np.flatnonzero(self.tested)
         _check_optional_tests(samples, n_samples, options)
@@ -37,8 +37,7 @@ class TvlaState:
         self.pairs = PairMoments(samples) if options.bivariate and n_samples else None
         self.histograms = Histograms(samples) if options.chi_squared and n_samples else None
         self.growth: list[GrowthPoint] = []
-        n_pairs = count_pairs(len(samples)) if options.bivariate else 0
-        self.level = Level(options.alpha, len(samples) * (options.order + options.chi_squared) + n_pairs)
+        self.level = Level(options.alpha, count_tests(len(samples), options))
 
     @property
     def class_counts(self) -> tuple[int, int]:
@@ -62,6 +61,11 @@ class TvlaState:
         return arrays
 
 
+def count_tests(n_tested: int, options: TvlaOptions) -> int:
+    """Return how many tests share the family-wise error, for so many tested samples."""
+    return n_tested * (options.order + options.chi_squared) + options.bivariate * count_pairs(n_tested)
+
+
 def _univariate_size(n_samples: int, options: TvlaOptions) -> int:
     """Four groups are kept, and judging them takes about as much again."""
     return 2 * GroupMoments.size(4, n_samples, options.order)
@@ -69,7 +73,7 @@ def _univariate_size(n_samples: int, options: TvlaOptions) -> int:
 
 def _check_optional_tests(samples: NDArray[np.intp], n_samples: int, options: TvlaOptions) -> None:
     taken = _univariate_size(n_samples, options) + options.chi_squared * Histograms.size(len(samples))
-    _require_memory("The chi-squared test", taken, options, "choose a window")
+    require_memory("The chi-squared test", taken, options, "choose a window")
     if not options.bivariate or not n_samples:
         return
     if len(samples) < 2:
@@ -78,7 +82,7 @@ def _check_optional_tests(samples: NDArray[np.intp], n_samples: int, options: Tv
     window = (
         f"choose a window of up to {fitting:,} samples, such as --window {samples[0]}:{samples[0] + fitting}"
     )
-    _require_memory(
+    require_memory(
         f"Searching the {count_pairs(len(samples)):,} pairs of {len(samples):,} samples",
         taken + PairMoments.size(len(samples)),
         options,
@@ -86,7 +90,7 @@ def _check_optional_tests(samples: NDArray[np.intp], n_samples: int, options: Tv
     )
 
 
-def _require_memory(job: str, size: int, options: TvlaOptions, remedy: str) -> None:
+def require_memory(job: str, size: int, options: TvlaOptions, remedy: str) -> None:
     if size > options.memory_limit:
         raise LeakbenchError(
             f"{job} needs {describe_bytes(size)}, and the limit is {describe_bytes(options.memory_limit)}. "

@@ -1,0 +1,204 @@
+"""Specific t-tests: random inputs, split into two classes by one bit or one value of a known byte."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from leakbench.analysis.document import Banner, Block, Caution, Heading, Plot, Table
+from leakbench.analysis.leakage import plots
+from leakbench.analysis.leakage.accumulator import TvlaAccumulator
+from leakbench.analysis.leakage.display import show_t
+from leakbench.analysis.leakage.options import TvlaOptions
+from leakbench.analysis.leakage.result import TvlaResult
+from leakbench.analysis.leakage.state import require_memory
+from leakbench.analysis.leakage.values import KnownValue, checked_positions
+from leakbench.analysis.leakage.verdict import unusable_result
+from leakbench.analysis.result import BULK, Result, Verdict, worst_verdict
+from leakbench.captures.ciphers import Bytes
+from leakbench.captures.traces import TraceSet, UnusableTracesError
+from leakbench.errors import LeakbenchError
+from leakbench.progress import progress
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LISTED = 10
+Positions = int | Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class Split:
+    """Class 0 has this bit of the byte clear, or else the byte equal to this value. Bit 0 is the lowest."""
+
+    byte: int
+    bit: int | None = None
+    equals: int | None = None
+
+    def labels(self, values: Bytes) -> Bytes:
+        return (values != self.equals if self.bit is None else values >> self.bit & 1).astype(np.uint8)
+
+    def __str__(self) -> str:
+        return (
+            f"byte {self.byte} = 0x{self.equals:02x}"
+            if self.bit is None
+            else f"byte {self.byte}, bit {self.bit}"
+        )
+
+
+@dataclass(frozen=True)
+class SplitPeak:
+    split: Split
+    verdict: Verdict
+    max_abs_t: float
+    peak_sample: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class SpecificResult(Result):
+    """The verdict over all splits. `deciding` is the whole test of the split that it rests on."""
+
+    verdict: Verdict
+    reason: str
+    value: str
+    max_abs_t: float
+    peak_sample: int | None
+    threshold: float
+    min_detectable_effect: float
+    n_traces: int
+    n_samples: int
+    source: str
+    warnings: tuple[str, ...]
+    split: Split | None
+    splits: tuple[SplitPeak, ...]
+    deciding: TvlaResult = field(metadata=BULK, repr=False)
+
+    def blocks(self) -> Sequence[Block]:
+        blocks: list[Block] = [Banner(self.verdict, self.reason), *map(Caution, self.warnings)]
+        if self.peak_sample is None:
+            return blocks
+        if len(self.splits) > 1:
+            ranked = sorted(self.splits, key=lambda peak: -peak.max_abs_t)[:_LISTED]
+            rows = [(str(p.split), p.verdict, show_t(p.max_abs_t), f"{p.peak_sample:,}") for p in ranked]
+            blocks.append(
+                Table(("Split", "Verdict", "Largest |t|", "At sample"), rows, "The strongest splits")
+            )
+            blocks.append(Plot(f"Largest |t| of each split of {self.value}", self.source, self._draw))
+        details = [block for block in self.deciding.blocks() if not isinstance(block, Banner | Caution)]
+        return [*blocks, Heading(f"The test of {self.split}", 3), *details]
+
+    def _draw(self, figure: "Figure") -> None:
+        axes = figure.subplots()
+        strengths = np.array([peak.max_abs_t for peak in self.splits])
+        top = 1.1 * max(strengths[np.isfinite(strengths)].max(initial=0), min(self.threshold, 30))
+        by_bit = self.splits[0].split.bit is not None
+        places = [peak.split.byte + ((peak.split.bit or 0) - 3.5) / 10 * by_bit for peak in self.splits]
+        axes.bar(places, np.minimum(strengths, top), width=0.08 if by_bit else 0.6)
+        plots.draw_threshold(axes, self.threshold)
+        axes.set(
+            xlabel="Byte, with bits 0 to 7 from the left" if by_bit else "Byte", ylabel="|t|", ylim=(0, top)
+        )
+        axes.locator_params(axis="x", integer=True, nbins=17, min_n_ticks=1)
+        plots.draw_legend(figure)
+
+
+def run_specific(
+    traces: TraceSet,
+    value: KnownValue,
+    options: TvlaOptions,
+    bits: Positions = None,
+    equals: int | None = None,
+) -> SpecificResult:
+    """Test every chosen bit, or every byte against `equals`, in one pass and under one family-wise error."""
+    try:
+        splits = _splits(traces, value, bits, equals)
+        running = _accumulators(splits, traces.info.n_samples, options)
+        with progress(f"Specific tests, {len(splits):,} splits", len(traces)) as advance:
+            for batch in traces.batches():
+                values = value.of(batch) if len(batch) else {}
+                for split, accumulator in running.items() if values else ():
+                    accumulator.update(replace(batch, labels=split.labels(values[split.byte])))
+                advance(len(batch))
+    except UnusableTracesError as error:
+        return without_splits(value, unusable_result(error, traces.info, options))
+
+    peaks, effects, deciding = [], [], None
+    for split, accumulator in running.items():
+        result = accumulator.result(traces.info)
+        if min(result.class_counts):
+            peaks.append(SplitPeak(split, result.verdict, result.max_abs_t, result.peak_sample))
+            effects.append(result.min_detectable_effect)
+            if deciding is None or _outranks(result, deciding[1]):
+                deciding = split, result
+    if deciding is None:
+        reason = f"Every split of {value.name} puts all traces in one class. Choose a value that varies."
+        return without_splits(value, unusable_result(UnusableTracesError(reason), traces.info, options))
+    split, result = deciding
+    outcome = without_splits(value, result)
+    warnings = list(outcome.warnings)
+    if skipped := len(splits) - len(peaks):
+        warnings.append(
+            f"{skipped:,} of the {len(splits):,} splits put all traces in one class, and were not tested."
+        )
+    leaking = sum(peak.verdict == "leak" for peak in peaks)
+    tally = f"{leaking:,} of {len(peaks):,} splits show leakage. " if len(peaks) > 1 else ""
+    return replace(
+        outcome,
+        min_detectable_effect=max(effects),
+        reason=f"{tally}For {value.name}, {split}: {result.reason[0].lower()}{result.reason[1:]}",
+        warnings=tuple(warnings),
+        split=split,
+        splits=tuple(peaks),
+    )
+
+
+def without_splits(value: KnownValue, result: TvlaResult) -> SpecificResult:
+    """Return a result that only repeats one test's outcome."""
+    return SpecificResult(
+        verdict=result.verdict,
+        reason=result.reason,
+        value=value.name,
+        max_abs_t=result.max_abs_t,
+        peak_sample=result.peak_sample,
+        threshold=result.threshold,
+        min_detectable_effect=result.min_detectable_effect,
+        n_traces=result.n_traces,
+        n_samples=result.n_samples,
+        source=result.source,
+        warnings=tuple(warning for warning in result.warnings if warning != result.reason),
+        split=None,
+        splits=(),
+        deciding=result,
+    )
+
+
+def _splits(traces: TraceSet, value: KnownValue, bits: Positions, equals: int | None) -> list[Split]:
+    if not len(traces):
+        raise UnusableTracesError("There are no traces. Check the source.")
+    positions = list(value.of(traces.read(0, 1)))
+    if equals is None:
+        return [Split(byte, bit=bit) for byte in positions for bit in checked_positions("bit", bits, 8)]
+    if bits not in (None, (), []):
+        raise LeakbenchError("bit and equals are two ways to split the traces. Give only one.")
+    return [Split(byte, equals=checked_positions("equals", [equals], 256)[0]) for byte in positions]
+
+
+def _accumulators(
+    splits: Sequence[Split], n_samples: int, options: TvlaOptions
+) -> dict[Split, TvlaAccumulator]:
+    shared = TvlaOptions(**{**vars(options), "alpha": options.alpha / len(splits)})
+    size = TvlaAccumulator(n_samples, shared).n_bytes
+    require_memory(
+        f"Testing {len(splits):,} splits", size * (len(splits) + 1), options, "choose --byte or --bit"
+    )
+    return {split: TvlaAccumulator(n_samples, shared) for split in splits}
+
+
+def _outranks(result: TvlaResult, other: TvlaResult) -> bool:
+    """The worse verdict decides; then the larger |t|, or among inconclusive tests the weakest."""
+    if result.verdict != other.verdict:
+        return worst_verdict([result.verdict, other.verdict]) == result.verdict
+    if result.verdict == "inconclusive":
+        return result.min_detectable_effect > other.min_detectable_effect
+    return result.max_abs_t > other.max_abs_t

@@ -1,0 +1,42 @@
+"""Opens traces for the tests that sort them by a known value."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from leakbench.analysis.leakage import TvlaOptions
+from leakbench.captures.campaign import open_campaign
+from leakbench.captures.catalogue import find_cipher
+from leakbench.captures.ciphers import Cipher
+from leakbench.captures.traces import TraceSet
+from leakbench.errors import LeakbenchError
+from leakbench.workflows._options import is_target, sort_options
+from leakbench.workflows.open_traces import TraceSource
+from leakbench.workflows.tvla import opened_traces
+
+
+@contextmanager
+def traces_with_inputs(
+    source: TraceSource, cipher: str | None, options: Mapping[str, Any]
+) -> Iterator[tuple[TraceSet, Cipher | None, TvlaOptions]]:
+    """Yield the traces, their cipher if it is known, and the test's options. A target runs plan `random`."""
+    if is_target(source):
+        if cipher:
+            raise LeakbenchError("A target names its own cipher. Leave out --cipher.")
+        chosen = sort_options({**options, "plan": options.get("plan") or "random"})
+        with open_campaign(str(source), chosen.settings) as campaign:
+            yield campaign, campaign.bench.build.cipher, chosen.test
+        return
+    chosen = sort_options(options, for_target=False)
+    with opened_traces(source, chosen) as traces:
+        recorded = _recorded_cipher(traces)
+        named = find_cipher(cipher) if cipher else recorded
+        if recorded and named != recorded:
+            raise LeakbenchError(f"These are traces of {recorded.name}, not of {cipher}. Leave out --cipher.")
+        yield traces, named, chosen.test
+
+
+def _recorded_cipher(traces: TraceSet) -> Cipher | None:
+    with suppress(LeakbenchError):  # a user's own cipher is not in the catalogue
+        return find_cipher(traces.info.provenance.get("build", {}).get("cipher", ""))
+    return None
