@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+import leakbench
 from leakbench.captures.bench import Operations
 from leakbench.captures.benches import open_bench
 from leakbench.captures.catalogue import find_entry
@@ -24,8 +25,10 @@ SELECTORS = {
 }
 
 
-def run(bench, direction, key, nonce, ad, data):
-    return bench.run(Operations(direction, key, nonce, ad, data, np.arange(len(key), dtype=np.uint64)))
+def run(bench, direction, key, nonce, ad, data, **options):
+    return bench.run(
+        Operations(direction, key, nonce, ad, data, np.arange(len(key), dtype=np.uint64)), **options
+    )
 
 
 def random_rows(rows, *lengths):
@@ -40,12 +43,19 @@ def known_answers(bench, records):
     return findings
 
 
+def verdicts(target, **options):
+    return {
+        "tvla": leakbench.tvla(target, traces=512, noise=0, **options).verdict,
+        "timing": leakbench.timing(target, **options).verdict,
+    }
+
+
 def wrong_selectors(target, settings):
     """Build the back end without its modes, and return the selectors that disagree with the model."""
     recipe = find_entry(target).recipe(settings.board)
     back_end = [path for path in recipe.sources if path.parent.name != "modes"]
     probe = Path(__file__).with_name("selector_probe.c")
-    recipe = replace(recipe, sources=(*back_end, probe), directions=("encrypt",))
+    recipe = replace(recipe, sources=(*back_end, probe))
     fork = primitive(recipe.cipher.name)
     key, nonce, tweak, difference, block = random_rows(
         8, 16, recipe.cipher.nonce_bytes, fork.tweak_bytes, fork.tweak_bytes, fork.block_bytes

@@ -38,3 +38,11 @@ int crypto_aead_encrypt(unsigned char *c, unsigned long long *clen, const unsign
     *clen = 2 * BLOCK_BYTES;
     return 0;
 }
+
+/* With both directions the back end is compiled as in the real build, whose object files are then reused. */
+int crypto_aead_decrypt(unsigned char *m, unsigned long long *mlen, unsigned char *nsec, const unsigned char *c,
+                        unsigned long long clen, const unsigned char *ad, unsigned long long adlen,
+                        const unsigned char *npub, const unsigned char *k)
+{
+    return crypto_aead_encrypt(m, mlen, c, clen, ad, adlen, nsec, npub, k);
+}
