@@ -51,6 +51,7 @@ mask    .req    r5
     .irp    register, r0, r1, r2, r3
     movs    \register, #0           @ leak: the next function may put the other share in this register
     .endr
+    mov     r12, r0                 @ leak: likewise
     lsls    r0, r0, #1              @ leak: likewise on the shifter
     cmp     r0, r0                  @ leak: likewise on both operand ports
     .endif

@@ -8,9 +8,9 @@
 static void split(masked_word *shared, const unsigned char *bytes, size_t length)
 {
     masked_clear(shared, MASKING_WORDS(length));
-    masked_refresh(shared, MASKING_WORDS(length));
     for (size_t i = 0; i < length; i++)
         shared[i / 4].shares[0] ^= (uint32_t)bytes[i] << 8 * (i % 4);
+    masked_refresh(shared, MASKING_WORDS(length)); /* last, since its assembly wipes the scratch registers */
 }
 
 static void join(unsigned char *bytes, const masked_word *shared, size_t length)

@@ -18,6 +18,19 @@ typedef struct {
 
 static const forkskinny_block branch_constant = {.bytes = {FORKSKINNY_BRANCH_CONSTANT}};
 
+/* In pieces of a size that compilers move with multiple loads and stores; a word at a time takes twice as long. */
+static void copy_constants(uint32_t *keys)
+{
+    typedef struct {
+        uint32_t words[6];
+    } three_keys;
+    _Static_assert(FORKSKINNY_ROUNDS % 3 == 0, "the keys divide into pieces");
+    for (unsigned i = 0; i < FORKSKINNY_ROUNDS / 3; i++) {
+        ((three_keys *)keys)[i] = ((const three_keys *)fixslice_constants)[i];
+        __asm__(""); /* keeps the loop from becoming a call of memcpy */
+    }
+}
+
 /* Crosses between the fork and the start of the C0 branch, in either direction. */
 static void cross(sliced_state *state, unsigned from_round, unsigned to_round)
 {
@@ -44,8 +57,7 @@ void forkskinny_init(forkskinny_context *context, const uint8_t *key, const fork
     forkskinny_block aligned_key;
     for (unsigned i = 0; i < FORKSKINNY_KEY_BYTES; i++)
         aligned_key.bytes[i] = key[i];
-    for (unsigned i = 0; i < 2 * FORKSKINNY_ROUNDS; i++)
-        context->keys[i] = fixslice_constants[i];
+    copy_constants(context->keys);
     fixslice_add_tk1(context->keys, aligned_key.words, 0, FORKSKINNY_ROUNDS);
     fixslice_add_tk1(context->keys, aligned_key.words + 2, 1, FORKSKINNY_ROUNDS);
     forkskinny_xor_tweak(context, tweak);
