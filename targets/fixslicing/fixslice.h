@@ -81,8 +81,8 @@ static inline void fixslice_add_half(uint32_t *keys, const uint32_t *half, unsig
         fixslice_add_tk3(keys, half, index % 2, rounds);
 }
 
-/* XORs one cell of TK2 or TK3, numbered over the whole tweakey, into unmasked keys. It costs about half
- * as much as the half array. For 8-bit cells. */
+/* XORs one cell of TK2 or TK3, numbered over the whole tweakey, into unmasked keys. It costs less than
+ * half an array does. For 8-bit cells. */
 void fixslice_add_cell(uint32_t *keys, unsigned cell, uint8_t value, unsigned rounds);
 
 #endif

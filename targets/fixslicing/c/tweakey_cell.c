@@ -15,14 +15,10 @@ UNROLLED void add_cell(uint32_t *keys, unsigned cell, uint32_t value, unsigned r
         unsigned row = position / 4, column = (position + turn_of(row, first % 4)) % 4;
         /* The even bits in byte 0 and the odd bits in byte 1: a leap moves bits by even distances. */
         uint32_t planes = ((value & 0x55) | (value & 0xaa) << 7) << row;
-        uint8_t *byte = (uint8_t *)(keys + 2 * first) + column;
-#pragma GCC unroll 1
-        for (int left = (int)(rounds - first);; byte += 16 * 8) {
-            uint8_t even = byte[0], odd = byte[4];
-            byte[0] = even ^ (uint8_t)planes;
-            byte[4] = odd ^ (uint8_t)(planes >> 8);
-            if ((left -= 16) <= 0)
-                break;
+        uint8_t *bytes = (uint8_t *)keys + column;
+        for (unsigned offset = 8 * first; offset < 8 * rounds; offset += 8 * 16) {
+            bytes[offset] ^= (uint8_t)planes;
+            bytes[offset + 4] ^= (uint8_t)(planes >> 8);
             planes = lfsr_leap(planes, array);
         }
     }

@@ -1,0 +1,91 @@
+"""Short versions of benchmarks/masking.py."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+import leakbench
+from leakbench.captures.benches import open_bench
+from leakbench.captures.campaign import Campaign
+from leakbench.captures.catalogue import find_entry
+from leakbench.captures.firmware import build_firmware
+from leakbench.captures.paths import TARGETS
+from leakbench.captures.settings import Settings
+from tests.masking.builds import FIXSLICED, MASKED, MASKED_C, WARNINGS_AS_ERRORS
+
+PRIMARY = "paef-forkskinny-128-288"
+CLEAN = "no-leak-detected"
+TRACES = 4500  # enough to earn a clean verdict
+
+
+def tvla(target, **options):
+    return leakbench.tvla(target, **{"traces": TRACES, "noise": 0, "cflag": WARNINGS_AS_ERRORS, **options})
+
+
+@pytest.mark.parametrize(("target", "options"), MASKED[:2])
+@pytest.mark.parametrize(
+    "plan", [{"plan": "key"}, {"plan": "message", "decrypt": True, "message_bytes": 7}], ids=str
+)
+def test_masked_holds(target, options, plan):
+    assert tvla(target, **options, **plan, model="strict").verdict == CLEAN
+
+
+@pytest.mark.parametrize(("target", "options"), MASKED[:2])
+def test_masked_leaks_without_masks(target, options):
+    assert tvla(target, **options, masks=False, traces=300).verdict == "leak"
+
+
+@pytest.mark.parametrize(("target", "options"), MASKED_C)
+def test_masked_c_holds_for_values_only(target, options):
+    assert tvla(target, **options, model="value").verdict == CLEAN
+    if "shares" not in options:
+        assert tvla(target, **options, traces=500).verdict == "leak"
+
+
+@pytest.mark.parametrize(
+    ("strategy", "shares", "verdict"),
+    [("masked", 2, "leak"), ("masked-c", 2, "leak"), ("masked-c", 3, CLEAN)],
+)
+def test_the_pair_search_over_two_rounds(strategy, shares, verdict):
+    result = tvla(
+        f"{PRIMARY}:{strategy}", shares=shares, model="value", rounds="0:2", bivariate=True, traces=5500
+    )
+    assert result.verdict == verdict
+    assert result.peaks[0].n_crossings == 0
+
+
+@pytest.mark.parametrize("leak", ["both operand ports, the result bus", "other_a would follow"])
+def test_a_separating_instruction_is_needed(leak, tmp_path):
+    """The clean verdicts mean something only if the same test sees a missing instruction."""
+    original = TARGETS / "masking" / "arm"
+    edited = shutil.copytree(original, tmp_path / "arm")
+    lines = (original / "gadgets.inc").read_text().splitlines(keepends=True)
+    (edited / "gadgets.inc").write_text("".join(line for line in lines if f"@ leak: {leak}" not in line))
+
+    recipe = find_entry(f"{PRIMARY}:masked").recipe("stm32f1")
+    sources = [
+        edited / path.name if path.parent.resolve() == original.resolve() else path for path in recipe.sources
+    ]
+    settings = Settings(noise=0, traces=1000, cflag=WARNINGS_AS_ERRORS)
+    with open_bench(build_firmware(replace(recipe, sources=tuple(sources)), settings), settings) as bench:
+        assert leakbench.tvla(Campaign(bench, settings)).verdict == "leak"
+
+
+@pytest.mark.parametrize(("target", "options"), [*FIXSLICED[:2], *MASKED[:2], MASKED_C[0]])
+def test_no_secret_branch_or_address(target, options):
+    result = leakbench.timing(target, **options)
+    assert result.verdict == CLEAN
+    assert not result.secret_addresses
+
+
+@pytest.mark.parametrize("board", ["stm32f0", "stm32f1"])
+def test_masking_costs_at_most_three_times(board):
+    plain, masked = (
+        leakbench.cost(f"paef-forkskinny-128-256:{strategy}", board=board, cflag=WARNINGS_AS_ERRORS)
+        for strategy in ("fixsliced", "masked")
+    )
+    assert masked.encrypt.cycles_per_byte <= 3 * plain.encrypt.cycles_per_byte
+    assert masked.decrypt.cycles_per_byte <= 3 * plain.decrypt.cycles_per_byte
+    # Shares of key, nonce and message, then a mask for the input and another at the fork.
+    assert masked.encrypt.random_bytes == 3 * 16 + 2 * 16
