@@ -2,6 +2,9 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 
+# Without compiled modules, every start of the command takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint lab install
 
 demo: $(UV)

@@ -106,7 +106,10 @@ class Comparison(Result):
         blocks = list(self.blocks())
         detailed = len(self.builds) <= _DETAILED_BUILDS
         for name, build in zip(self.names, self.builds, strict=True):
-            blocks += [Heading(name), *(demoted(build.blocks()) if detailed else build.summary())]
+            blocks += [
+                Heading(name),
+                *(demoted(build.blocks(cost_plot=False)) if detailed else build.summary()),
+            ]
         return blocks
 
     def _leakage_table(self) -> Table:

@@ -79,6 +79,7 @@ def _draw_curves(builds: Named, figure: "Figure") -> None:
             axes.axhline(sign * threshold, color="black", linestyle="--", linewidth=0.7)
         axes.set_title(f"{plain(name)}: {build.tvla.verdict}", loc="left", fontsize=8.5)
         axes.set(xlabel="Sample", ylabel="t", xlim=(0, len(t)))
+        axes.locator_params(axis="x", nbins=5)
     for axes in panels[len(builds) :]:
         axes.set_visible(False)
 

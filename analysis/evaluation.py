@@ -48,14 +48,14 @@ class Evaluation(Result):
             blocks += self.cost.blocks()[:1]
         return [*blocks, *([Paragraph(f"Report: {self.report}")] if self.report else [])]
 
-    def blocks(self) -> Sequence[Block]:
+    def blocks(self, *, cost_plot: bool = True) -> Sequence[Block]:
         blocks: list[Block] = [Banner(self.verdict, self.reason), Facts(build_facts(self.build))]
         sections = (
             ("Known answers", self.kat.blocks()),
             ("Timing", self.timing.blocks() if self.timing else ()),
             ("Power leakage", self.tvla.blocks() if self.tvla else ()),
             ("Where it leaks", self.explain.details() if self.explain else ()),
-            ("Cost", self.cost.blocks() if self.cost else ()),
+            ("Cost", (self.cost.blocks() if cost_plot else self.cost.summary()) if self.cost else ()),
         )
         for title, content in sections:
             if content:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from leakbench.analysis.document import Block
+from leakbench.analysis.document import Block, Plot
 
 Verdict = Literal["leak", "no-leak-detected", "inconclusive", "invalid"]
 
@@ -32,7 +32,7 @@ class Result:
 
     def summary(self) -> Sequence[Block]:
         """Describe the result for a terminal, which shows no plots."""
-        return self.blocks()
+        return [block for block in self.blocks() if not isinstance(block, Plot)]
 
     def has_leak(self) -> bool:
         """Whether some test of the subject, as opposed to a control, found a leak."""

@@ -1,17 +1,15 @@
 """The constant-time verdict, from exact comparisons on a simulator or from dudect's test."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import cast
 
 from leakbench.analysis.document import Banner, Block, Caution, Heading, Table
-from leakbench.analysis.result import Result, Verdict
+from leakbench.analysis.dudect import DudectResult
+from leakbench.analysis.result import Result, Verdict, worst_verdict
 from leakbench.captures.boards import Board
 from leakbench.captures.traces import Source
-
-if TYPE_CHECKING:
-    from leakbench.analysis.dudect import DudectResult
 
 _TABLE_ROWS = 12
 
@@ -58,12 +56,31 @@ class TimingResult(Result):
     secret_branches: tuple[SecretUse, ...] = ()
     secret_addresses: tuple[SecretUse, ...] = ()
     variable_time: tuple[SecretUse, ...] = ()
-    tests: "dict[str, DudectResult] | None" = None
-    control: "DudectResult | None" = None
+    tests: Mapping[str, DudectResult] = field(default_factory=dict)
+    max_abs_t: float | None = None
+    control: DudectResult | None = None
     warnings: tuple[str, ...] = ()
 
     def secret_uses(self) -> tuple[SecretUse, ...]:
         return (*self.secret_branches, *self.variable_time, *self.secret_addresses)
+
+    def summary(self) -> Sequence[Block]:
+        if len(self.tests) < 2:
+            return [block for block in self.blocks() if not isinstance(block, Heading)][bool(self.tests) :]
+        tests = {**self.tests, **({"control": self.control} if self.control else {})}
+        rows = [
+            (
+                name,
+                test.verdict,
+                f"{test.max_abs_t:,.1f}",
+                test.difference.describe(test.unit) if test.difference else "-",
+            )
+            for name, test in tests.items()
+        ]
+        table = Table(
+            ("Test", "Verdict", "|t|", "Difference of the means"), rows, f"Times are {self.source}."
+        )
+        return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), table]
 
     def blocks(self) -> Sequence[Block]:
         blocks: list[Block] = [Banner(self.verdict, self.reason), *map(Caution, self.warnings)]
@@ -82,10 +99,10 @@ class TimingResult(Result):
             shown = [(use.kind, use.place(), use.function, use.instruction) for use in uses[:_TABLE_ROWS]]
             caption = f"{len(shown)} of {len(uses)} source lines; the JSON has every instruction."
             blocks.append(Table(("Secret in", "Line", "Function", "Instruction"), shown, caption))
-        for name, test in (self.tests or {}).items():
-            blocks += [Heading(name.capitalize(), 4), *test.blocks()]
+        for name, test in self.tests.items():
+            blocks += [Heading(name.capitalize(), 3), *test.blocks()]
         if self.control:
-            blocks += [Heading("Control: the same input in both classes", 4), *self.control.blocks()]
+            blocks += [Heading("Control: the same input in both classes", 3), *self.control.blocks()]
         return blocks
 
 
@@ -133,6 +150,44 @@ def judge_exact(
         secret_branches=branches,
         secret_addresses=addresses,
         variable_time=variable,
+        warnings=tuple(warnings),
+    )
+
+
+def judge_measured(
+    target: str,
+    board: str | None,
+    tests: Mapping[str, DudectResult],
+    control: DudectResult | None = None,
+    warnings: Sequence[str] = (),
+) -> TimingResult:
+    """Give the verdict of several dudect tests, which a failed control makes invalid."""
+    verdict = worst_verdict(test.verdict for test in tests.values())
+    name, worst = max(
+        ((name, test) for name, test in tests.items() if test.verdict == verdict),
+        key=lambda item: item[1].max_abs_t,
+    )
+    reason = (
+        worst.reason
+        if len(tests) == 1
+        else f"{worst.reason} That is the worst of {len(tests)} tests: {name}."
+    )
+    if control and control.verdict in ("leak", "invalid"):
+        verdict = "invalid"
+        reason = (
+            f"The control failed: equal inputs gave |t| = {control.max_abs_t:,.1f}. Use a quieter machine."
+        )
+    return TimingResult(
+        target=target,
+        board=board,
+        verdict=verdict,
+        reason=reason,
+        method="dudect",
+        source=cast(Source, worst.source),
+        runs=min(test.n_measurements for test in tests.values()),
+        tests=dict(tests),
+        max_abs_t=worst.max_abs_t,
+        control=control,
         warnings=tuple(warnings),
     )
 

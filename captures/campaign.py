@@ -110,10 +110,7 @@ class Campaign(TraceSet):
             fitting = min(_MODEL_ROWS, _MODEL_BYTES // sum(self.plan.lengths.values()))
             ahead = fitting if self.bench.build.cipher.model else 0
             rows = range(start, max(stop, min(start + ahead, self.counts.planned)))
-            job = self._workload.prepare(self.plan.inputs(rows.start, rows.stop))
-            if self.plan.name == "tag":
-                job = job.with_forgeries(*self.plan.tag_errors(job.inputs))
-            self._prepared = rows, job
+            self._prepared = rows, self._workload.planned(self.plan, rows.start, rows.stop)
         rows, job = self._prepared
         return job.select(slice(start - rows.start, stop - rows.start))
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from leakbench.captures.bench import Bench, Operations, Outcome
 from leakbench.captures.ciphers import Bytes, Direction
-from leakbench.captures.plans import INPUTS, Inputs
+from leakbench.captures.plans import INPUTS, Inputs, Plan
 from leakbench.captures.settings import Settings
-from leakbench.errors import LeakbenchError
+from leakbench.errors import LeakbenchError, WrongOutputError
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,26 @@ class Workload:
         if ciphertext is None:
             ciphertext = self._bench.run(encryption).output
         return Job(inputs, self._operations("decrypt", inputs, ciphertext), inputs.message)
+
+    def planned(self, plan: Plan, start: int, stop: int) -> Job:
+        """Return the job behind some traces of a plan."""
+        job = self.prepare(plan.inputs(start, stop))
+        return job.with_forgeries(*plan.tag_errors(job.inputs)) if plan.name == "tag" else job
+
+    def cycles(self, job: Job) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """Run and check a job. Return the cycles of the operations that were answered, and which those are."""
+        outcome, name = self._bench.run(job.operations), self._bench.build.target
+        if outcome.cycles is None:
+            raise LeakbenchError("This bench does not count cycles. Use --bench sim.")
+        answered = np.ones(len(outcome.cycles), bool) if outcome.dropped is None else ~outcome.dropped
+        if not answered.any():
+            raise LeakbenchError("The board does not answer. Check its wiring, clock and power.")
+        if self.wrong_rows(job, outcome)[answered].any():
+            raise WrongOutputError(
+                f"{name} gave a wrong output when asked to {job.operations.direction} "
+                f"{job.operations.data.shape[1]} bytes, so its timing means nothing. Run `leakbench kat` on it."
+            )
+        return outcome.cycles[answered], answered
 
     def wrong_rows(self, job: Job, outcome: Outcome) -> NDArray[np.bool_]:
         """Return which operations gave a wrong answer."""

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from leakbench.analysis.assessment import Assessment
-from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Plot, Table
+from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Table
 from leakbench.analysis.evaluation import demoted
 from leakbench.analysis.leakage import TvlaResult
 from leakbench.analysis.report.dossier import NOT_RECORDED, Dossier
@@ -58,7 +58,7 @@ def report_blocks(dossier: Dossier, profile: Profile, evidence: Sequence[tuple[s
         "Timing": demoted(dossier.timing.blocks()) if dossier.timing else (),
         "Findings": _findings(dossier),
         "Exclusions": _exclusions(tvla) if tvla else (),
-        "Cost": [b for b in dossier.cost.blocks() if not isinstance(b, Plot)] if dossier.cost else (),
+        "Cost": dossier.cost.summary() if dossier.cost else (),
         f"Profile: {profile.title}": _profile(dossier, profile),
         "What was not tested": [Paragraph(text) for text in untested(dossier)],
         "Evidence": [Facts(evidence)],

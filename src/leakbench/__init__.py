@@ -14,8 +14,11 @@ if TYPE_CHECKING:
     from leakbench.workflows.compare import compare
     from leakbench.workflows.convert import convert
     from leakbench.workflows.cost import cost
+    from leakbench.workflows.cpa import cpa
+    from leakbench.workflows.doctor import doctor
     from leakbench.workflows.evaluate import evaluate
     from leakbench.workflows.explain import explain
+    from leakbench.workflows.image_target import image_target
     from leakbench.workflows.kat import kat
     from leakbench.workflows.list_targets import list_targets
     from leakbench.workflows.open_traces import open_traces
@@ -31,8 +34,11 @@ __all__ = [
     "compare",
     "convert",
     "cost",
+    "cpa",
+    "doctor",
     "evaluate",
     "explain",
+    "image_target",
     "kat",
     "list_targets",
     "open_traces",

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -33,6 +34,15 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise LeakbenchError(
-            f"{purpose} needs the '{extra}' extra ({error}). "
-            f'In a leakbench checkout, run: pip install ".[{extra}]"'
+            f"{purpose} needs the '{extra}' extra ({error}). {extra_remedy(extra)}"
         ) from error
+
+
+def extra_remedy(extra: str) -> str:
+    """Say how to install an extra."""
+    if extra == "chipwhisperer" and sys.version_info >= (3, 13):
+        return (
+            "Its NumPy pin has no wheel for this Python, so go round it: pip install --no-deps "
+            "chipwhisperer==6.0.0 && pip install configobj pyserial libusb1 ECPy Cython tqdm fastdtw"
+        )
+    return f'In a leakbench checkout, run: pip install ".[{extra}]"'

@@ -10,31 +10,31 @@ from leakbench.cli.command import Flags
 DEFAULT_OUT = Path("leakbench-report")
 
 
-def _flag(kind: Any, spelling: str, metavar: str | None, help: str) -> tuple[Any, Any]:
+def flag(kind: Any, spelling: str, metavar: str | None, help: str) -> tuple[Any, Any]:
     option = typer.Option(spelling, metavar=metavar, help=help)
     return (Annotated[bool, option], False) if kind is bool else (Annotated[kind | None, option], None)
 
 
 SCOPE_FLAGS: Flags = {
-    "effect": _flag(float, "--effect", "D", "Smallest effect that a pass must rule out; 0.25 by default."),
-    "alpha": _flag(float, "--alpha", "P", "Family-wise error rate; 1e-5 by default."),
-    "window": _flag(str, "--window", "START:STOP", "Test only these samples."),
-    "regions": _flag(list[str], "--region", "NAME=START:STOP", "Name some samples."),
-    "exclusions": _flag(list[str], "--exclude", "START:STOP=REASON", "Leave samples out of the verdict."),
+    "effect": flag(float, "--effect", "D", "Smallest effect that a pass must rule out; 0.25 by default."),
+    "alpha": flag(float, "--alpha", "P", "Family-wise error rate; 1e-5 by default."),
+    "window": flag(str, "--window", "START:STOP", "Test only these samples."),
+    "regions": flag(list[str], "--region", "NAME=START:STOP", "Name some samples."),
+    "exclusions": flag(list[str], "--exclude", "START:STOP=REASON", "Leave samples out of the verdict."),
 }
 TEST_FLAGS: Flags = {
-    "order": _flag(int, "--order", "D", "Test orders 1 to D; 1 by default."),
-    "bivariate": _flag(bool, "--bivariate", None, "Also test all pairs of samples."),
-    "chi_squared": _flag(bool, "--chi-squared", None, "Also test the shape of the distributions."),
-    "memory_limit": _flag(str, "--memory-limit", "SIZE", "Memory for the pair search; 2G by default."),
+    "order": flag(int, "--order", "D", "Test orders 1 to D; 1 by default."),
+    "bivariate": flag(bool, "--bivariate", None, "Also test all pairs of samples."),
+    "chi_squared": flag(bool, "--chi-squared", None, "Also test the shape of the distributions."),
+    "memory_limit": flag(str, "--memory-limit", "SIZE", "Memory for the pair search; 2G by default."),
     **SCOPE_FLAGS,
 }
-FIXED_SETS: Flags = {"fixed_sets": _flag(int, "--fixed-sets", "N", "Repeat with N sets of fixed inputs.")}
-SARIF: Flags = {"sarif": _flag(Path, "--sarif", "FILE", "Write the findings as SARIF.")}
-VECTORS: Flags = {"vectors": _flag(Path, "--vectors", "FILE", "A known-answer file in NIST's format.")}
+FIXED_SETS: Flags = {"fixed_sets": flag(int, "--fixed-sets", "N", "Repeat with N sets of fixed inputs.")}
+SARIF: Flags = {"sarif": flag(Path, "--sarif", "FILE", "Write the findings as SARIF.")}
+VECTORS: Flags = {"vectors": flag(Path, "--vectors", "FILE", "A known-answer file in NIST's format.")}
 LENGTHS: Flags = {
-    "lengths": _flag(
+    "lengths": flag(
         list[int], "--length", "BYTES", "Message length of the cost curve; 1 to 8 blocks by default."
     ),
-    "ad_lengths": _flag(list[int], "--ad-length", "BYTES", "AD length of the cost curve; none by default."),
+    "ad_lengths": flag(list[int], "--ad-length", "BYTES", "AD length of the cost curve; none by default."),
 }

@@ -1,6 +1,6 @@
 """Visits a target once per direction, since a small board may hold only one at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack
 from os import PathLike
 
@@ -13,7 +13,7 @@ from leakbench.captures.settings import Settings
 TargetName = str | PathLike[str]
 
 
-def each_direction(target: TargetName, settings: Settings) -> Iterator[tuple[Bench, Settings]]:
+def each_direction(target: TargetName, settings: Settings) -> Generator[tuple[Bench, Settings]]:
     """Yield an open bench and settings for each direction that the target has."""
     with ExitStack() as stack:
         bench = None

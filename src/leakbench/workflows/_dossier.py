@@ -1,6 +1,7 @@
 """Runs the tests behind a report, on a target or on traces that exist."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,14 @@ from leakbench.captures.build import Build
 from leakbench.captures.builder import build
 from leakbench.captures.observed import TraceDigest
 from leakbench.captures.settings import Settings
+from leakbench.captures.store import is_store
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._leakage import assess_traces, run_controls
 from leakbench.workflows._options import SortedOptions, is_target, sort_options
 from leakbench.workflows._trust import safe_to_rebuild
 from leakbench.workflows.evaluate import run_evaluation
 from leakbench.workflows.explain import explain_result
-from leakbench.workflows.timing import run_timing
+from leakbench.workflows.timing import run_timing, stored_timing
 from leakbench.workflows.tvla import kept_statistics, opened_traces
 
 Hashes = dict[str, str | None]
@@ -72,8 +74,15 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
         sample_rate=sample_rate,
         tvla=tvla,
     )
-    rebuilt = _rebuilt(tvla)
-    return _with_simulated_tests(dossier, *rebuilt, chosen, timing_runs) if rebuilt else dossier
+    if rebuilt := _rebuilt(tvla):
+        dossier = _with_simulated_tests(dossier, *rebuilt, chosen, timing_runs)
+    elif is_store(Path(source)):
+        with suppress(LeakbenchError):  # not every bench counts cycles
+            dossier = replace(dossier, timing=stored_timing(Path(source)))
+    assert dossier.tvla is not None
+    in_time = dossier.timing and dossier.timing.has_leak() and dossier.tvla.verdict not in ("leak", "invalid")
+    deciding = dossier.timing if dossier.timing and in_time else dossier.tvla
+    return replace(dossier, verdict=deciding.verdict, reason=deciding.reason)
 
 
 def _rebuilt(tvla: Assessment) -> tuple[Build, Settings] | None:
@@ -117,12 +126,4 @@ def _with_simulated_tests(
         if built.masked:
             tvla = tvla.with_controls(run_controls(built, settings, chosen.test))
     timing = run_timing(built.target, settings.but(traces=timing_runs))
-    deciding = timing if timing.verdict == "leak" and tvla.verdict not in ("leak", "invalid") else tvla
-    return replace(
-        dossier,
-        verdict=deciding.verdict,
-        reason=deciding.reason,
-        tvla=tvla,
-        explain=explanation,
-        timing=timing,
-    )
+    return replace(dossier, tvla=tvla, explain=explanation, timing=timing)

@@ -13,7 +13,6 @@ from leakbench.captures.settings import Settings
 from leakbench.captures.timeline import Inspector
 from leakbench.captures.traces import Source
 from leakbench.captures.workload import Workload
-from leakbench.errors import LeakbenchError, WrongOutputError
 
 _REPEATS = {"simulated": 5, "measured": 9}
 _HOST_REPEATS = 301
@@ -71,17 +70,8 @@ def _run(bench: Bench, settings: Settings, message_bytes: int, ad_bytes: int) ->
     settings = settings.but(plan="key", message_bytes=message_bytes, ad_bytes=ad_bytes)
     repeats = _HOST_REPEATS if bench.build.board.architecture == "host" else _REPEATS[bench.info.source]
     workload = Workload(bench, settings)
-    job = workload.prepare(Plan(bench.build.cipher, settings).inputs(0, repeats))
-    outcome = bench.run(job.operations)
-    if outcome.cycles is None:
-        raise LeakbenchError("This bench does not count cycles. Use --bench sim.")
-    answered = slice(None) if outcome.dropped is None else ~outcome.dropped
-    if workload.wrong_rows(job, outcome)[answered].any() or not len(outcome.cycles[answered]):
-        raise WrongOutputError(
-            f"{bench.build.target} gave a wrong output for {message_bytes} bytes, so its cost means nothing. "
-            "Run `leakbench kat` on it."
-        )
-    return job.operations, float(np.median(outcome.cycles[answered]))
+    job = workload.planned(Plan(bench.build.cipher, settings), 0, repeats)
+    return job.operations, float(np.median(workload.cycles(job)[0]))
 
 
 def _sources(bench: Bench) -> dict[str, Source]:

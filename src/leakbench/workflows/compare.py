@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
 from os import PathLike
@@ -11,9 +12,10 @@ from typing import Any
 from leakbench.analysis.comparison import Comparison, find_overheads, short_names
 from leakbench.analysis.crossover import Crossover, find_crossovers
 from leakbench.analysis.evaluation import Evaluation
+from leakbench.analysis.leakage import TvlaOptions
 from leakbench.analysis.result import worst_verdict
 from leakbench.captures.boards import find_board
-from leakbench.captures.builder import names_path
+from leakbench.captures.builder import build, names_path
 from leakbench.captures.catalogue import entries, find_cipher, find_entry
 from leakbench.captures.firmware.fit import TooLargeError
 from leakbench.captures.settings import Settings
@@ -52,28 +54,46 @@ def compare(
     preset = _view(view or "main") if view or not named else {}
     chosen = sort_options(options)
     boards = [find_board(name).name for name in _listed(board) or preset.get("boards", [])]
-    pairs, warnings = _pairs([*preset.get("targets", []), *named], boards, widen=all)
+    pairs, unsuited = _pairs([*preset.get("targets", []), *named], boards, widen=all)
     variants = [
         Settings.from_options({"compiler": name, "opt": level})
         for name, level in product(_listed(compiler) or [None], _listed(opt) or [None])
     ]
     sizes = cost_sizes(lengths or preset.get("lengths"), ad_lengths or preset.get("ad_lengths"))
     folder = output_folder(out) if out is not None else None
-    builds: dict[tuple[str, ...], Evaluation] = {}
-    with progress("Builds", len(pairs) * len(variants)) as advance:
-        for (target, place), variant in product(pairs, variants):
-            settings = chosen.settings.but(board=place, compiler=variant.compiler, opt=variant.opt)
-            try:
-                built = run_evaluation(target, settings, chosen.test, sizes=sizes)
-                builds[built.target, built.board, variant.compiler, variant.opt] = built
-            except TooLargeError as error:
-                # One build that does not fit its board should not cost the results of all the others.
-                warnings.append(f"Left out: {error}")
-            advance(1)
+    jobs = [
+        (target, chosen.settings.but(board=place, compiler=variant.compiler, opt=variant.opt))
+        for (target, place), variant in product(pairs, variants)
+    ]
+    builds, too_large = _evaluate_all(jobs, chosen.test, sizes)
     if not builds:
-        raise LeakbenchError(" ".join(warnings))
-    comparison = _comparison(tuple(builds.values()), warnings, with_crossovers=bool(sizes))
+        raise LeakbenchError(" ".join(too_large))
+    comparison = _comparison(
+        builds, [f"Left out: {why}" for why in (*unsuited, *too_large)], with_crossovers=bool(sizes)
+    )
     return _written(comparison, folder) if folder else comparison
+
+
+def _evaluate_all(
+    jobs: Sequence[tuple[TargetName, Settings]], test: TvlaOptions, sizes: Sequence[tuple[int, int]]
+) -> tuple[tuple[Evaluation, ...], list[str]]:
+    """Return the evaluations, and why some builds do not fit their boards, which spoils no other."""
+    builds, too_large = {}, []
+    compilers = ThreadPoolExecutor(1)  # fills the cache ahead; a failure shows again in its turn
+    try:
+        for job in jobs[1:]:
+            compilers.submit(build, *job)
+        with progress("Builds", len(jobs)) as advance:
+            for target, settings in jobs:
+                try:
+                    done = run_evaluation(target, settings, test, sizes=sizes)
+                    builds[done.target, done.board, settings.compiler, settings.opt] = done
+                except TooLargeError as error:
+                    too_large.append(str(error))
+                advance(1)
+    finally:
+        compilers.shutdown(cancel_futures=True)
+    return tuple(builds.values()), too_large
 
 
 def _view(name: str) -> dict[str, Any]:
@@ -110,7 +130,7 @@ def _pairs(
                 unsuited.append(str(error))
     if not pairs:
         raise LeakbenchError(" ".join(unsuited))
-    return list(dict.fromkeys(pairs)), [f"Left out: {reason}" for reason in dict.fromkeys(unsuited)]
+    return list(dict.fromkeys(pairs)), list(dict.fromkeys(unsuited))
 
 
 def _comparison(

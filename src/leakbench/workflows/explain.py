@@ -61,6 +61,10 @@ def explain_result(bench: Bench, settings: Settings, result: Assessment) -> Expl
         return explanation
     settings = settings.but(fixed_set=result.provenance.get("plan", {}).get("fixed_set", settings.fixed_set))
     campaign = Campaign(bench, settings)
+    if bench.build.board.architecture == "fpga":
+        from leakbench.workflows.core_explain import explain_core
+
+        return replace(explanation, leaks=explain_core(campaign, result))
     if not isinstance(bench, Inspector):
         return explanation
     if result.unequal_lengths:

@@ -1,22 +1,66 @@
 """The constant-time check."""
 
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import chain
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
+from leakbench.analysis.dudect import run_dudect
 from leakbench.analysis.sarif import timing_alerts
-from leakbench.analysis.timing import CycleRange, SecretUse, TimingResult, judge_exact
-from leakbench.captures.bench import Bench
+from leakbench.analysis.timing import TimingResult, judge_measured
+from leakbench.captures.benches import bench_name
+from leakbench.captures.formats import is_trace_source
+from leakbench.captures.formats.labels import read_labels
 from leakbench.captures.settings import Settings
-from leakbench.captures.timeline import Inspector
-from leakbench.captures.timing_jobs import secret_jobs
-from leakbench.captures.workload import Workload
-from leakbench.errors import WrongOutputError
+from leakbench.captures.store import is_store, open_store
+from leakbench.captures.tables import open_table
+from leakbench.captures.timings import Timings, open_timings
+from leakbench.errors import LeakbenchError
 from leakbench.workflows._directions import TargetName, each_direction
+from leakbench.workflows._exact_timing import compare_exactly
+from leakbench.workflows._measured_timing import measure
 from leakbench.workflows._outputs import OutPath, write_sarif
 
 
-def timing(source: TargetName, *, sarif: OutPath | None = None, **options: Any) -> TimingResult:
-    """Check that the running time does not depend on a secret."""
-    result = run_timing(source, Settings.from_options(options))
+def timing(
+    source: TargetName,
+    *,
+    time_column: str | int | Sequence[str | int] | None = None,
+    class_column: str | int | None = None,
+    labels: str | PathLike[str] | None = None,
+    exact: bool = False,
+    sarif: OutPath | None = None,
+    **options: Any,
+) -> TimingResult:
+    """Check that the running time does not depend on a secret.
+
+    `source` is a target, a store with cycle counts, or a CSV file of timings. In a file, columns go by name
+    or by number from 1, and two time columns stand for the two classes. `exact` says that its times are
+    cycle counts without noise. `sarif` is a file to write the findings to.
+    """
+    settings = Settings.from_options(options)
+    file_options = time_column or class_column or labels or exact
+    if not is_trace_source(source):
+        if file_options:
+            raise LeakbenchError(
+                "Columns, labels and exact describe a file of timings. Leave them out for a target."
+            )
+        result = run_timing(source, settings)
+    elif misplaced := settings.but(seed=0).changed():
+        raise LeakbenchError(
+            f"{', '.join(misplaced)} applies to a target, not to timings that exist. Leave it out."
+        )
+    elif is_store(Path(source)):
+        result = stored_timing(Path(source))
+    else:
+        classes = read_labels(Path(labels), _count_rows(Path(source))) if labels else None
+        file = open_timings(Path(source), time_column=time_column, class_column=class_column, labels=classes)
+        test = run_dudect(
+            file.batches(), "imported", unit=file.unit, exact=exact, class_names=file.class_names
+        )
+        result = judge_measured(Path(source).name, None, {"timings": test})
     if sarif:
         write_sarif(sarif, timing_alerts(result))
     return result
@@ -24,35 +68,26 @@ def timing(source: TargetName, *, sarif: OutPath | None = None, **options: Any) 
 
 def run_timing(target: TargetName, settings: Settings) -> TimingResult:
     """Check both directions of a target, and its rejections."""
-    cycles: list[CycleRange] = []
-    uses: dict[tuple[str, str, int, str], SecretUse] = {}
-    for bench, directed in each_direction(target, settings.but(rounds=None)):
-        _compare_exactly(bench, directed, cycles, uses)
-    build = bench.build
-    return judge_exact(build.target, build.board, cycles, list(uses.values()), build.warnings)
+    with closing(each_direction(target, settings.but(rounds=None))) as directions:
+        first = next(directions)
+        method = compare_exactly if bench_name(first[0].build, settings) == "sim" else measure
+        return method(chain([first], directions))
 
 
-def _compare_exactly(
-    bench: Bench,
-    settings: Settings,
-    cycles: list[CycleRange],
-    uses: dict[tuple[str, str, int, str], SecretUse],
-) -> None:
-    for name, job in secret_jobs(bench, settings):
-        outcome = bench.run(job.operations)
-        if Workload(bench, settings).wrong_rows(job, outcome).any():
-            raise WrongOutputError(
-                f"{bench.build.target} gave a wrong output ({name}). Run `leakbench kat` on it."
+def stored_timing(path: Path) -> TimingResult:
+    """Test the cycle counts that were stored with a campaign's traces."""
+    with closing(open_store(path)) as store:
+        if store.labels is None or "cycles" not in store.fields:
+            raise LeakbenchError(
+                f"{path} has no cycle counts with classes. Run `leakbench timing` on the target."
             )
-        assert outcome.cycles is not None
-        cycles.append(
-            CycleRange(name, len(job.operations), int(outcome.cycles.min()), int(outcome.cycles.max()))
-        )
-        if not isinstance(bench, Inspector):
-            continue
-        for found in bench.audit(job.operations).dependences:
-            site = bench.site(found.address)
-            use = SecretUse(
-                found.kind, site.file, site.line, site.function, site.instruction, site.address, found.count
-            )
-            uses.setdefault((use.kind, use.function, use.address, use.instruction), use)
+        size = min(max(len(store) // 12, 100), 10_000)
+        spans = (slice(start, min(start + size, len(store))) for start in range(0, len(store), size))
+        batches = (Timings(store.fields["cycles"][span].astype(float), store.labels[span]) for span in spans)
+        test = run_dudect(batches, store.info.source, unit="cycles", exact=True)
+        build = store.info.provenance.get("build", {})
+    return judge_measured(build.get("target", path.name), build.get("board"), {"stored cycle counts": test})
+
+
+def _count_rows(path: Path) -> int:
+    return sum(1 for _ in open_table(path, one_column=True).rows())

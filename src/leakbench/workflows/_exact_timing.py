@@ -1,0 +1,30 @@
+"""The timing check on a simulator, where runs can be compared cycle for cycle."""
+
+from collections.abc import Iterable
+
+from leakbench.analysis.timing import CycleRange, SecretUse, TimingResult, judge_exact
+from leakbench.captures.bench import Bench
+from leakbench.captures.settings import Settings
+from leakbench.captures.timeline import Inspector
+from leakbench.captures.timing_jobs import secret_jobs
+from leakbench.captures.workload import Workload
+
+
+def compare_exactly(directions: Iterable[tuple[Bench, Settings]]) -> TimingResult:
+    """Run each direction with many secrets, and compare cycles and, for firmware, branches and addresses."""
+    cycles: list[CycleRange] = []
+    uses: dict[tuple[str, str, int], SecretUse] = {}
+    for bench, settings in directions:
+        for name, job in secret_jobs(bench, settings):
+            counts = Workload(bench, settings).cycles(job)[0]
+            cycles.append(CycleRange(name, len(counts), int(counts.min()), int(counts.max())))
+            if not isinstance(bench, Inspector):
+                continue
+            for found in bench.audit(job.operations).dependences:
+                at = bench.site(found.address)
+                use = SecretUse(
+                    found.kind, at.file, at.line, at.function, at.instruction, at.address, found.count
+                )
+                uses.setdefault((use.kind, use.function, use.address), use)
+    build = bench.build
+    return judge_exact(build.target, build.board, cycles, list(uses.values()), build.warnings)
