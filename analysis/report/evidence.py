@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 _TOLERANCE = 1e-9
 # These say where files lay. Hashes stand for what was in them.
 _LOCATIONS = re.compile(r"\.(file|store|called_from\.\d+|provenance\.labels)$")
-_NUMBER = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?(?![\w])")
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d+)*(?:\.\d+)?(?:e[-+]?\d+)?(?![\w])")
 _ABSENT = "absent"
 
 

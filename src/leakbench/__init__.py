@@ -18,11 +18,15 @@ if TYPE_CHECKING:
     from leakbench.workflows.doctor import doctor
     from leakbench.workflows.evaluate import evaluate
     from leakbench.workflows.explain import explain
+    from leakbench.workflows.export import export
     from leakbench.workflows.image_target import image_target
     from leakbench.workflows.kat import kat
     from leakbench.workflows.list_targets import list_targets
     from leakbench.workflows.open_traces import open_traces
+    from leakbench.workflows.plan import plan
     from leakbench.workflows.report import report
+    from leakbench.workflows.snr import snr
+    from leakbench.workflows.specific import specific
     from leakbench.workflows.timing import timing
     from leakbench.workflows.to_scared import to_scared
     from leakbench.workflows.tvla import tvla
@@ -38,11 +42,15 @@ __all__ = [
     "doctor",
     "evaluate",
     "explain",
+    "export",
     "image_target",
     "kat",
     "list_targets",
     "open_traces",
+    "plan",
     "report",
+    "snr",
+    "specific",
     "timing",
     "to_scared",
     "tvla",

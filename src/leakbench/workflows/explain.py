@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from leakbench.analysis.assessment import Assessment
 from leakbench.analysis.explain.attribution import attribute
 from leakbench.analysis.explain.findings import Explanation
+from leakbench.analysis.explain.listings import source_listings
 from leakbench.analysis.explain.unequal_time import timing_findings
 from leakbench.analysis.sarif import leak_alerts
 from leakbench.captures.bench import Bench, Operations
@@ -64,7 +65,8 @@ def explain_result(bench: Bench, settings: Settings, result: Assessment) -> Expl
     if bench.build.board.architecture == "fpga":
         from leakbench.workflows.core_explain import explain_core
 
-        return replace(explanation, leaks=explain_core(campaign, result))
+        leaks = explain_core(campaign, result)
+        return replace(explanation, leaks=leaks, listings=tuple(source_listings(leaks)))
     if not isinstance(bench, Inspector):
         return explanation
     if result.unequal_lengths:

@@ -68,6 +68,8 @@ def timing(
 
 def run_timing(target: TargetName, settings: Settings) -> TimingResult:
     """Check both directions of a target, and its rejections."""
+    if settings.bench == "fobos":  # it counts no cycles, and the netlist's are exact
+        settings = settings.but(bench="sim", virtual=False, bench_option={})
     with closing(each_direction(target, settings.but(rounds=None))) as directions:
         first = next(directions)
         method = compare_exactly if bench_name(first[0].build, settings) == "sim" else measure
