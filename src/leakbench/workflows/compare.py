@@ -15,7 +15,8 @@ from leakbench.analysis.evaluation import Evaluation
 from leakbench.analysis.leakage import TvlaOptions
 from leakbench.analysis.result import worst_verdict
 from leakbench.captures.boards import find_board
-from leakbench.captures.builder import build, names_path
+from leakbench.captures.builder import build as build_target
+from leakbench.captures.builder import names_path
 from leakbench.captures.catalogue import entries, find_cipher, find_entry
 from leakbench.captures.firmware.fit import TooLargeError
 from leakbench.captures.settings import Settings
@@ -82,7 +83,7 @@ def _evaluate_all(
     compilers = ThreadPoolExecutor(1)  # fills the cache ahead; a failure shows again in its turn
     try:
         for job in jobs[1:]:
-            compilers.submit(build, *job)
+            compilers.submit(build_target, *job)
         with progress("Builds", len(jobs)) as advance:
             for target, settings in jobs:
                 try:

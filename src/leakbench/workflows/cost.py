@@ -49,7 +49,7 @@ def run_cost(target: TargetName, settings: Settings, sizes: Sequence[tuple[int, 
         if bench.build.board.architecture == "fpga":
             from leakbench.workflows.core_cost import core_cost
 
-            return core_cost(bench, settings)
+            return core_cost(bench, settings, [length for length, ad in sizes if not ad])
         parts.append(software_cost(bench, directed, sizes))
     warnings = tuple(dict.fromkeys(warning for part in parts for warning in part.warnings))
     return replace(parts[0], decrypt=parts[-1].decrypt, warnings=warnings)
