@@ -99,7 +99,7 @@ def _measure(elf: Elf) -> Footprint:
 
 def reachable_footprint(objects: Sequence[Path], entry: str) -> Footprint:
     """Measure what one function needs from these objects."""
-    command = [zig(), "ld.lld", "--gc-sections", "--unresolved-symbols=ignore-all", "--noinhibit-exec"]
+    command = [str(zig()), "ld.lld", "--gc-sections", "--unresolved-symbols=ignore-all", "--noinhibit-exec"]
     command += ["--image-base=0", "--nmagic", "--strip-all", f"--entry={entry}"]
     path = cache.made_once(
         cache.folder("images") / f"{cache.digest(command, [path.name for path in objects])}.elf",

@@ -93,7 +93,7 @@ class Toolchain:
             return Path(_ask(self.command[0], *self.machine_flags, "-print-libgcc-file-name"))
         target, cpu = _CORES[self.board.core].zig_target
         source = zig().parent / "lib" / "compiler_rt.zig"
-        command = [zig(), "build-lib", source, "-target", target, "-mcpu", cpu, "-OReleaseSmall"]
+        command = [str(zig()), "build-lib", str(source), "-target", target, "-mcpu", cpu, "-OReleaseSmall"]
         command += ["-ffunction-sections", "-fno-compiler-rt", "-fno-builtin"]
         return files.made_once(
             files.folder("runtime") / f"{files.digest(command, self.version)}.a",

@@ -83,10 +83,11 @@ class Description:
 
 def read_description(path: Path) -> Description:
     """Return the description of a folder or an image, or the one in a TOML file."""
+    implied = {}
     if path.is_dir():
-        file, implied = path / FILE_NAME, {}
+        file = path / FILE_NAME
     elif path.suffix.lower() == ".toml":
-        file, implied = path, {}
+        file = path
     elif path.suffix.lower() in _IMAGE_SUFFIXES or _starts_with(path, b"\x7fELF"):
         file, implied = path.with_suffix(".toml"), {"image": path.name}
     else:

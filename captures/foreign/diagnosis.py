@@ -1,7 +1,7 @@
 """After a failed build of a user's folder: what is wrong, and which boards and compilers would work."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from leakbench.captures.boards import all_boards, find_board
 from leakbench.captures.firmware.toolchain import ToolError
@@ -13,24 +13,30 @@ _DUPLICATE = re.compile(r"(?:duplicate symbol: |multiple definition of `)([\w.]+
 _OTHER_PROCESSORS = {"avr/": "AVR", "msp430": "MSP430", "xtensa": "Xtensa", "Arduino.h": "Arduino"}
 
 
-def diagnosed(error: ToolError, settings: Settings, build: Callable[[Settings], object]) -> ToolError:
+def diagnosed(
+    error: ToolError, settings: Settings, build: Callable[[Settings, Collection[str]], object]
+) -> ToolError:
     """Return the error with a remedy. `build` is tried with one board of each core, and the other compiler."""
+
+    undefined = dict.fromkeys(_UNDEFINED.findall(error.output))
 
     def works(**changes: str) -> bool:
         try:
-            build(settings.but(**changes))
+            build(settings.but(**changes), undefined)
         except LeakbenchError:
             return False
         return True
 
     assert settings.board is not None
     other_compiler = "gcc" if settings.compiler == "clang" else "clang"
-    if works(compiler=other_compiler):
+    if _DUPLICATE.search(error.output):
+        remedy = _guess(error.output)
+    elif works(compiler=other_compiler):
         remedy = f"It builds for {settings.board} with --compiler {other_compiler}."
     else:
         remedy = _other_boards(settings, works, other_compiler) or _guess(error.output)
     headline = error.args[0]
-    if undefined := dict.fromkeys(_UNDEFINED.findall(error.output)):
+    if undefined:
         headline = f"Undefined for {settings.board}: {', '.join(undefined)}."
     return ToolError(headline, f"{error.output}\n{remedy}".strip())
 

@@ -13,8 +13,10 @@ from leakbench.errors import LeakbenchError
 MAX_SOURCES = 500
 MAX_SOURCE_BYTES = 32 << 20
 
-# Glue for NIST's benchmarking framework and its vector generators, and the resource forks of macOS.
-_NEVER_PART = ("lwc_crypto_*", "genkat*", ".*")
+# NIST's vector generators and its benchmarks' glue for hashes, and the resource forks of macOS.
+_NEVER_PART = ("genkat*", "lwc_crypto_hash.*", ".*")
+_GLUE = "lwc_crypto_aead.c*"
+_GLUED_NAMES = re.compile(rb"lwc_aead_cipher\s*=\s*\{[^}]*?(\w+)\s*,\s*(\w+)\s*,?\s*\}")
 _INCLUDED = re.compile(rb'^\s*(?:#\s*|\.)include\s*"([^"]+)"', re.MULTILINE)
 _MAIN = re.compile(rb"^\s*(?:int|void)\s+main\s*\(", re.MULTILINE)
 _SEARCHED_FOLDERS = 2000
@@ -46,6 +48,7 @@ def find_sources(folder: Path, excluded: Sequence[str]) -> list[Path]:
     kept = [
         path for path in files if not any(_matches(path, pattern) for pattern in (*_NEVER_PART, *excluded))
     ]
+    kept = [path for path in kept if not path.match(_GLUE) or b"int crypto_aead_" in _content(path)]
     sources = [path for path in kept if path.suffix in SOURCE_SUFFIXES]
     texts = [path for path in kept if path.suffix in (*SOURCE_SUFFIXES, ".h")]
     if len(sources) > MAX_SOURCES or sum(path.stat().st_size for path in texts) > MAX_SOURCE_BYTES:
@@ -57,6 +60,16 @@ def find_sources(folder: Path, excluded: Sequence[str]) -> list[Path]:
     if sources := [path for path in sources if path.name.encode(errors="replace") not in included]:
         return sources
     raise LeakbenchError(f"{folder} has no source file to build: none ends in {', '.join(SOURCE_SUFFIXES)}.")
+
+
+def glued_names(folder: Path) -> dict[str, str]:
+    """Return the standard names of the entry points that NIST's benchmark glue knows by other ones."""
+    found = (_GLUED_NAMES.search(_content(path)) for path in folder.glob(_GLUE))
+    names = next((match.groups() for match in found if match), ())
+    standard = ("crypto_aead_encrypt", "crypto_aead_decrypt")
+    return {
+        name.decode(): usual for name, usual in zip(names, standard, strict=False) if name.decode() != usual
+    }
 
 
 def has_main(source: Path) -> bool:

@@ -84,9 +84,13 @@ void harness_execute(void)
 
 harness_status harness_check_guards(void)
 {
-    for (const harness_buffer *buffer = harness.buffers; buffer < harness.buffers + HARNESS_BUFFERS; buffer++)
-        for (size_t i = 0; buffer->start && i < GUARD_BYTES; i++)
+    for (int index = 0; index < HARNESS_BUFFERS; index++) {
+        const harness_buffer *buffer = &harness.buffers[index];
+        /* SUPERCOP gives a message as much room as its ciphertext, and much published code spills a word. */
+        size_t forgiven = index == HARNESS_OUTPUT && HARNESS_DECRYPTING && HARNESS_TAG_BYTES >= 8 ? 8 : 0;
+        for (size_t i = forgiven; buffer->start && i < GUARD_BYTES; i++)
             if (buffer->start[buffer->bytes + i] != GUARD_VALUE)
                 return HARNESS_MEMORY_DAMAGED;
+    }
     return HARNESS_OK;
 }

@@ -20,18 +20,18 @@ from leakbench.captures.benches.emulator.program import (
     beside_buffer,
     filled_region,
 )
-from leakbench.captures.ciphers import Bytes
+from leakbench.captures.ciphers import Bytes, Direction
 from leakbench.captures.firmware import FirmwareBuild, harness
 from leakbench.captures.firmware.harness import OPERATION, Buffer, Status
-from leakbench.captures.firmware.listing import Listing
+from leakbench.captures.firmware.listing import Listing, place
 from leakbench.captures.firmware.operations import MAX_MASK_BYTES, MaskSupply, Shape, shape_of, too_long
 from leakbench.captures.settings import Settings
-from leakbench.captures.timeline import Usage
+from leakbench.captures.timeline import Site, Usage
 
 # Masks lie outside the board's RAM, so that their number moves no buffer and limits no message.
 _MASKS_START = 0x6000_0000
 _HARNESS_STACK_BYTES = 96  # what the firmware's main loop has in use when it calls the cipher
-# Word-wise code reads a little past an end, and may write back what it found there.
+# Word-wise code touches this much past an end. Reading there is harmless; writing is a warning or a fault.
 _SLACK_BYTES = 8
 _SLACK = bytes([harness.GUARD_VALUE]) * _SLACK_BYTES
 _INPUTS = {Buffer.KEY: "key", Buffer.NONCE: "nonce", Buffer.AD: "ad", Buffer.DATA: "data"}
@@ -69,13 +69,14 @@ class HarnessProgram(Program):
         self._set_up_machine = emulator.Machine(build.board.core, self.regions, threads=1)
         self._layouts: dict[Shape, _Layout] = {}
         self._unscrubbed_bytes = 0
-        self._allow_slack_writes = self._slack_changed = False
+        self._overruns: dict[Direction, Site] = {}  # writes just past the output, which are let through
+        self._forgiving = True
 
     def steps(self, operations: Operations, instruction_limit: int) -> list[Step]:
         layout, masks = self._layout(operations), self._masks.draw(operations)
         state = layout.state.copy()
         state["next_mask"], state["masks_end"] = _MASKS_START, _MASKS_START + masks.shape[1]
-        lenient = self._allow_slack_writes and not self._slack_changed
+        lenient = operations.direction in self._overruns
         guards = [(start + _SLACK_BYTES, stop) for start, stop in layout.gaps]
         slack = [(start, start + _SLACK_BYTES) for start, _ in layout.gaps]
         write_guards = [span for span in slack if not (lenient and span[0] == layout.output_end)]
@@ -131,12 +132,16 @@ class HarnessProgram(Program):
         state = _state(run.reads[-2])
         if (self.traced_call(run).lowest_stack_pointer < state["heap_peak"]).any():
             raise too_long(self.build, operations)
-        if self._allow_slack_writes:
-            if (run.reads[-1][:, -_SLACK_BYTES:] != harness.GUARD_VALUE).any():
-                self._slack_changed = True
+        if overrun := self._overruns.get(operations.direction):
+            changed = (run.reads[-1][:, -_SLACK_BYTES:] != harness.GUARD_VALUE).any()
+            # SUPERCOP gives a message as much room as its ciphertext, and much published code relies on that.
+            if changed and (operations.direction == "encrypt" or self.build.cipher.tag_bytes < _SLACK_BYTES):
+                self._forgiving = False
+                self._overruns.clear()
                 return False
             self.warnings[
-                "The code writes just past the end of its output, but only the bytes it found there."
+                f"Buffer overrun: {operations.direction}ion writes up to {_SLACK_BYTES} bytes past its output, "
+                f"{place(overrun.address, overrun.function, overrun.file, overrun.line)}. Callers must leave room."
             ] = None
         self._masks.learn(operations, int(state["next_mask"].max()) - _MASKS_START)
         return self._scrubbed_enough(run) and bool((state["next_mask"] <= state["masks_end"]).all())
@@ -144,11 +149,10 @@ class HarnessProgram(Program):
     def tolerates(self, operations: Operations, fault: emulator.Fault) -> bool:
         # The address is where the access starts, which may be inside the buffer.
         at_output_end = abs(fault.address - self._layout(operations).output_end) < _SLACK_BYTES
-        if (fault.kind, fault.access) != ("guard", "write") or not at_output_end or self._allow_slack_writes:
-            self._allow_slack_writes = self._slack_changed = False
-            return False
-        self._allow_slack_writes = True
-        return True
+        is_new = self._forgiving and operations.direction not in self._overruns
+        if tolerated := is_new and at_output_end and (fault.kind, fault.access) == ("guard", "write"):
+            self._overruns[operations.direction] = self.listing.site(fault.pc)
+        return tolerated
 
     def check_fits_board(self, operations: Operations, run: emulator.Run) -> None:
         lowest = min(int(call.lowest_stack_pointer.min()) for call in run.calls)
