@@ -73,6 +73,7 @@ class Campaign(TraceSet):
         probe = self.bench.run(self.operations(0, 1), record=True).samples
         assert probe is not None
         bench, build = self.bench.info, self.bench.build
+        chosen = {name: value.hex() for name, value in self.plan.chosen.items()}
         warnings = [*build.warnings, *bench.warnings]
         if not self._workload.checks_outputs:
             warnings.append("Outputs were not checked: the target has no model and only one direction.")
@@ -98,6 +99,7 @@ class Campaign(TraceSet):
                     "direction": self.settings.direction,
                     "seed": self.settings.seed,
                     "fixed_set": self.settings.fixed_set,
+                    **({"fixed": chosen} if chosen else {}),
                     "message_bytes": self.plan.lengths["message"],
                     "ad_bytes": self.plan.lengths["ad"],
                 },

@@ -1,5 +1,6 @@
 """Which inputs each trace gets. Trace i depends only on the settings and i."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from leakbench.captures.ciphers import Bytes, Cipher
 from leakbench.captures.randomness import random_rows
 from leakbench.captures.settings import Settings
-from leakbench.errors import LeakbenchError
+from leakbench.errors import LeakbenchError, unknown_name
 
 INPUTS = ("key", "nonce", "ad", "message")
 
@@ -18,6 +19,7 @@ _DESCRIPTIONS = {
     "nonce": "fixed against random nonce",
     "ad": "fixed against random associated data",
     "message": "fixed against random message",
+    "data": "fixed against random nonce, associated data and message together",
     "tag": "tags wrong in the first byte against tags wrong in the last",
     "semi-fixed": "a mostly fixed middle-round state against a random one",
     "random": "fixed key and random data, without classes",
@@ -49,13 +51,17 @@ class Plan:
 
     def __init__(self, cipher: Cipher, settings: Settings) -> None:
         self.name, self._cipher, self._settings = settings.plan, cipher, settings
+        self._varied = INPUTS[1:] if self.name == "data" else [n for n in INPUTS if n == self.name]
         self.description = _DESCRIPTIONS[self.name]
         default_ad = cipher.block_bytes if self.name == "ad" and cipher.kind == "aead" else 0
+        self.chosen = {name: _chosen_value(name, value) for name, value in settings.fixed.items()}
+        default_ad = len(self.chosen["ad"]) if "ad" in self.chosen else default_ad
+        default_message = len(self.chosen["message"]) if "message" in self.chosen else cipher.block_bytes
         self.lengths = {
             "key": cipher.key_bytes,
             "nonce": cipher.nonce_bytes,
             "ad": default_ad if settings.ad_bytes is None else settings.ad_bytes,
-            "message": cipher.block_bytes if settings.message_bytes is None else settings.message_bytes,
+            "message": default_message if settings.message_bytes is None else settings.message_bytes,
         }
         self._check()
 
@@ -69,8 +75,8 @@ class Plan:
         labels = random_rows(self._settings.seed, "class", indices, 1)[:, 0] & np.uint8(1)
         if self.name == "semi-fixed":
             values["message"] = self._semi_fixed_messages(indices, labels, values)
-        elif self.name in INPUTS:
-            values[self.name] = np.where(labels[:, None], self._random(self.name, indices), values[self.name])
+        for name in self._varied:
+            values[name] = np.where(labels[:, None], self._random(name, indices), values[name])
         return Inputs(indices, labels, **values)
 
     def tag_errors(self, inputs: Inputs) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
@@ -83,6 +89,8 @@ class Plan:
         return random_rows(self._settings.seed, name, indices, self.lengths[name])
 
     def _fixed(self, name: str, length: int, count: int) -> Bytes:
+        if name in self.chosen:
+            return np.tile(np.frombuffer(self.chosen[name], np.uint8), (count, 1))
         which = np.array([self._settings.fixed_set], dtype=np.uint64)
         return np.repeat(random_rows(self._settings.seed, f"fixed {name}", which, length), count, axis=0)
 
@@ -101,6 +109,9 @@ class Plan:
 
     def _check(self) -> None:
         cipher, lengths = self._cipher, self.lengths
+        for name, value in self.chosen.items():
+            if len(value) != lengths[name]:
+                raise LeakbenchError(f"The fixed {name} has {len(value)} bytes. Give {lengths[name]}.")
         if cipher.kind != "aead" and lengths["ad"]:
             raise LeakbenchError(f"{cipher.name} takes no associated data. Leave out ad_bytes.")
         if cipher.kind == "block" and lengths["message"] != cipher.block_bytes:
@@ -111,7 +122,7 @@ class Plan:
             raise LeakbenchError(
                 f"{cipher.name} takes at most {cipher.max_bytes:,} bytes of AD and of message."
             )
-        if self.name in INPUTS and not lengths[self.name]:
+        if self._varied and not any(lengths[name] for name in self._varied):
             usable = ", ".join(name for name in INPUTS if lengths[name])
             raise LeakbenchError(
                 f"Plan '{self.name}' varies an input that is empty here, so both classes would be the same. "
@@ -129,3 +140,12 @@ class Plan:
                 raise LeakbenchError(
                     "Plan 'semi-fixed' takes a message of one block. Leave out message_bytes."
                 )
+
+
+def _chosen_value(name: str, value: object) -> bytes:
+    if name not in INPUTS:
+        raise unknown_name("fixed input", name, INPUTS)
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return bytes.fromhex(value.removeprefix("0x"))
+    raise LeakbenchError(f"The fixed {name} is {value!r}. Give it as text in hex, two digits a byte.")

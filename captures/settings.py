@@ -64,7 +64,7 @@ class Settings:
         "plan",
         str,
         "What differs between the classes.",
-        choices=("key", "nonce", "ad", "message", "tag", "semi-fixed", "random", "same"),
+        choices=("key", "nonce", "ad", "message", "data", "tag", "semi-fixed", "random", "same"),
     )
     traces: int | None = _option(None, "plan", int, "Number of traces; 10,000 by default.", limits=(1, 1e12))
     decrypt: bool = _option(False, "plan", bool, "Test decryption.")
@@ -74,6 +74,7 @@ class Settings:
     ad_bytes: int | None = _option(
         None, "plan", int, "AD length; one block for plan ad, else none.", limits=(0, MAX_INPUT_BYTES)
     )
+    fixed: Mapping[str, Any] = _option({}, "plan", dict, "A fixed input of your choice, such as key=HEX.")
     fixed_set: int = _option(0, "plan", int, "Which set of fixed inputs to use.", limits=(0, 2**31))
 
     def __post_init__(self) -> None:

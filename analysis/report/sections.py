@@ -144,6 +144,7 @@ def _plan(tvla: Assessment) -> list[Block]:
             for name in ("planned", "captured", "stored")
             if name in counts
         ),
+        *((f"Fixed {name}", value) for name, value in plan.get("fixed", {}).items()),
         ("Traces dropped, by class", " and ".join(map(_shown, dropped)) if dropped else NOT_RECORDED),
         ("Traces analysed, by class", " and ".join(map(_shown, tvla.class_counts))),
         ("Samples tested", f"{tvla.n_samples_tested:,} of {tvla.n_samples:,}"),

@@ -55,6 +55,17 @@ def test_only_the_planned_input_varies_and_only_in_class_1(name):
     assert all(distinct(getattr(inputs, other)) == 1 for other in INPUTS if other != name)
 
 
+def test_plan_data_varies_all_but_the_key_from_chosen_values():
+    inputs = Plan(find_cipher(CIPHER), Settings(plan="data", fixed={"ad": "0001", "message": "ff"})).inputs(
+        0, 99
+    )
+    zeros = inputs.labels == 0
+    assert (inputs.ad[zeros] == [0, 1]).all() and (inputs.message[zeros] == [255]).all()
+    assert [distinct(getattr(inputs, name)[~zeros]) > 20 for name in INPUTS] == [False, True, True, True]
+    with pytest.raises(LeakbenchError, match=r"has 1 bytes.* Give 16"):
+        Plan(find_cipher(CIPHER), Settings(fixed={"key": "00"}))
+
+
 def test_seed_and_fixed_set_change_the_fixed_values():
     choices = (Settings(plan="same"), Settings(plan="same", seed=1), Settings(plan="same", fixed_set=1))
     assert distinct(np.concatenate([Plan(find_cipher(CIPHER), s).inputs(0, 9).key for s in choices])) == 3

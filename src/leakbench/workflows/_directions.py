@@ -18,7 +18,7 @@ def each_direction(target: TargetName, settings: Settings) -> Generator[tuple[Be
     with ExitStack() as stack:
         bench = None
         for direction in DIRECTIONS:
-            directed = settings.but(plan="key", decrypt=direction == "decrypt")
+            directed = settings.but(plan="key", fixed={}, decrypt=direction == "decrypt")
             if bench is None or direction not in bench.build.directions:
                 try:
                     built = build(target, directed)

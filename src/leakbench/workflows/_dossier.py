@@ -99,6 +99,7 @@ def _rebuilt(tvla: Assessment) -> tuple[Build, Settings] | None:
             if name in bench
         },
         **{name: plan[name] for name in ("seed", "fixed_set", "message_bytes", "ad_bytes")},
+        "fixed": plan.get("fixed"),
         "weight": bench.get("weights"),
         "board": identity["board"],
         "plan": plan["name"],
