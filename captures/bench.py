@@ -92,6 +92,11 @@ class Bench(ABC):
         """Run jobs of different lengths without traces. A bench that can run them side by side does."""
         return [self.run(operations) for operations in jobs]
 
+    def code_warnings(self) -> tuple[str, ...]:
+        """Return the warnings about the build and its runs, without the limits of the board's model."""
+        warnings = dict.fromkeys((*self.build.warnings, *self.info.warnings))
+        return tuple(warning for warning in warnings if warning not in self.build.board.caveats)
+
     def close(self) -> None:  # noqa: B027 - simulators hold nothing open
         """Release instruments and child processes."""
 

@@ -19,6 +19,8 @@ from leakbench.captures.workload import Job, Workload
 # The models are vectorised, so they are run on many more traces than a batch holds.
 _MODEL_ROWS = 8192
 _MODEL_BYTES = 8 << 20
+_LANES = 256
+_LARGEST_BATCH_BYTES = 256 << 20
 
 
 @dataclass
@@ -44,6 +46,11 @@ class Campaign(TraceSet):
     def operations(self, start: int, stop: int) -> Operations:
         """Return the operations behind traces `start` to `stop - 1`."""
         return self._job(start, stop).operations
+
+    def batch_size(self) -> int:
+        """Very long traces still come in batches that fill the simulators' lanes, while memory allows."""
+        affordable = _LARGEST_BATCH_BYTES // max(1, self.info.n_samples * self.info.dtype.itemsize)
+        return max(super().batch_size(), min(_LANES, affordable))
 
     def read(self, start: int, stop: int) -> Batch:
         job = self._job(start, stop)
@@ -115,6 +122,10 @@ class Campaign(TraceSet):
             self._prepared = rows, self._workload.planned(self.plan, rows.start, rows.stop)
         rows, job = self._prepared
         return job.select(slice(start - rows.start, stop - rows.start))
+
+    def later_warnings(self) -> tuple[str, ...]:
+        """Return what the bench has noticed since the campaign began."""
+        return tuple(warning for warning in self.bench.info.warnings if warning not in self.info.warnings)
 
     def _count(self, inputs: Inputs, dropped: NDArray[np.bool_]) -> None:
         ones = 0 if inputs.labels is None else int(inputs.labels[dropped].sum())

@@ -27,4 +27,4 @@ def compare_exactly(directions: Iterable[tuple[Bench, Settings]]) -> TimingResul
                 )
                 uses.setdefault((use.kind, use.function, use.address), use)
     build = bench.build
-    return judge_exact(build.target, build.board, cycles, list(uses.values()), build.warnings)
+    return judge_exact(build.target, build.board, cycles, list(uses.values()), bench.code_warnings())

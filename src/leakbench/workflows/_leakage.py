@@ -68,7 +68,11 @@ def assess_bench(
         try:
             campaign = Campaign(bench, settings.but(fixed_set=fixed_set))
             result = assess_traces(campaign, options, *observers, on_progress=on_progress)
-            result = replace(result, dropped=campaign.counts.dropped)
+            result = replace(
+                result,
+                dropped=campaign.counts.dropped,
+                warnings=(*result.warnings, *campaign.later_warnings()),
+            )
         except UnusableTracesError as error:
             result = Assessment.of(replace(unusable_result(error, None, options), source=bench.info.source))
         outcomes.append(FixedSet(fixed_set, result.verdict, result.max_abs_t))

@@ -29,7 +29,7 @@ def measure(directions: Iterable[tuple[Bench, Settings]]) -> TimingResult:
             name = "reject, tag wrong early against wrong late"
             tests[name] = _dudect(bench, settings.but(plan="tag"), name, ("wrong early", "wrong late"))
         control = control or _dudect(bench, settings.but(plan="same"), "control", ("first", "second"))
-    return judge_measured(bench.build.target, bench.build.board.name, tests, control, bench.build.warnings)
+    return judge_measured(bench.build.target, bench.build.board.name, tests, control, bench.code_warnings())
 
 
 def _dudect(bench: Bench, settings: Settings, name: str, classes: tuple[str, str]) -> DudectResult:

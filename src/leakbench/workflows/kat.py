@@ -40,7 +40,7 @@ def run_known_answers(
             check_known_answers(bench, records, directed.direction, findings, settings.seed, advance)
         directions.append(directed.direction)
     skipped = findings.skipped - findings.failed.keys()
-    warnings = list(bench.build.warnings)
+    warnings = list(bench.code_warnings())
     if reference == _ROUND_TRIP:
         warnings.append("No independent answers were found. Give a known-answer file with --vectors.")
     if findings.releases_plaintext:
