@@ -37,7 +37,8 @@ def read_campaign_file(path: Path) -> CampaignFile:
 def _checked(table: dict[str, Any], folder: Path) -> CampaignFile:
     if (version := table.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise LeakbenchError(
-            f"format_version is {version!r}, and this leakbench reads version {FORMAT_VERSION}. Upgrade it."
+            f"format_version is {version!r}, and this leakbench reads version {FORMAT_VERSION}. "
+            f"Upgrade it, or write format_version = {FORMAT_VERSION}."
         )
     for name, value in table.items():
         if name not in OPTIONS and name not in _OWN_KEYS:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _NUMBER = re.compile(r"[-+]?((\d+(?:[.,]\d+)*[.,]?|[.,]\d+)(e[-+]?\d+)?|nan|inf|
 _COMMA_DECIMAL = re.compile(r"[-+]?\d+(,\d+)?(e[-+]?\d+)?", re.I)
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in ".,"}
 _SPACED_GROUP = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
+_COMMENT = re.compile(r"#(?!DIV/0|N/A|VALUE!|REF!|NUM!|NAME\?|NULL!|#+[,;\t])")  # not a spreadsheet's error
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -55,7 +56,7 @@ class Table:
         """Yield the data rows. Blank lines, # comments and repeats of the header are left out."""
         start, header = self.preamble[-1].line if self.preamble else 0, self.header
         for number, line in _content_lines(self.path):
-            if number > start and not line.startswith("#"):
+            if number > start and not _COMMENT.match(line):
                 cells = _split(line, self.separator)
                 if cells and cells != header:
                     yield Row(number, cells)
@@ -110,7 +111,7 @@ def open_table(path: Path, *, one_column: bool = False) -> Table:
     """Work out a file's layout from its first lines. `one_column` settles `Table.maybe_one_column`."""
     lines = _first_lines(path)
     hint = re.fullmatch(r'"?sep=(.)"?', lines[0][1], re.I) if lines else None
-    data_lines = [line for _, line in lines[bool(hint) :] if not line.startswith("#")]
+    data_lines = [line for _, line in lines[bool(hint) :] if not _COMMENT.match(line)]
     if not data_lines:
         raise LeakbenchError(f"{path} is empty. Check that it was saved completely.")
     separator, undecided = hint[1] if hint else _separator(data_lines), False
@@ -119,13 +120,19 @@ def open_table(path: Path, *, one_column: bool = False) -> Table:
         undecided = single is None and not one_column
         separator = None if single or (single is None and one_column) else ","
 
-    rows = [Row(number, _split(line.lstrip("# "), separator)) for number, line in lines]
-    comments = {number for number, line in lines if line.startswith("#")} | ({lines[0][0]} if hint else set())
+    rows = [
+        Row(number, _split(line.lstrip("# ") if _COMMENT.match(line) else line, separator))
+        for number, line in lines
+    ]
+    comments = {number for number, line in lines if _COMMENT.match(line)} | ({lines[0][0]} if hint else set())
     candidates = [row for row in rows if row.cells and row.line not in comments]
     if not candidates:
         raise LeakbenchError(f"{path} has only empty cells. Check that it was saved completely.")
     width, numeric = _usual_shape(candidates)
-    first = next((row for row in candidates if _is_data(row, width, numeric)), candidates[0])
+    starts = (
+        row for row, below in pairwise([*candidates, candidates[-1]]) if _is_data(row, below, width, numeric)
+    )
+    first = next(starts, candidates[0])
     data = [row for row in candidates if row.line >= first.line]
     preamble = tuple(row for row in rows if row.line < first.line and row.cells)
     return Table(
@@ -222,11 +229,15 @@ def _usual_shape(rows: Sequence[Row]) -> tuple[int, tuple[int, ...]]:
     return width, tuple(column for column, count in enumerate(votes) if 2 * count >= len(voters))
 
 
-def _is_data(row: Row, width: int, numeric: Sequence[int]) -> bool:
+def _is_data(row: Row, below: Row, width: int, numeric: Sequence[int]) -> bool:
     if not numeric:
         return len(row.cells) == width
-    if numeric[0] == 0 and not is_number(row.cells[0]) and sum(map(str.isalpha, row.cells[0])) >= 3:
-        return False  # a setting with a value for each channel
+    if numeric[0] == 0 and row.cells[0] and not is_number(row.cells[0]):
+        numbers_channels = len(row.cells) > 2 and row.cells[1:] == [
+            str(at) for at in range(1, len(row.cells))
+        ]
+        if numbers_channels or not is_number(below.cells[0]):  # or it is a setting with a value per channel
+            return False
     # A damaged first row must count as data, so that it is reported and not skipped as a title.
     present = [row.cells[column] for column in numeric[:_SAMPLE_CELLS] if column < len(row.cells)]
     found = sum(map(is_number, present))

@@ -40,9 +40,12 @@ def read_csv(path: Path, selection: Selection) -> ColumnTraces:
         raise LeakbenchError(f"{path} has only a header. Export it again.")
     numbered = _numbers_its_columns(head[0], table)
     columns = list(table.numeric_columns)
-    has_axis = not numbered and len(columns) > 1 and _is_axis(table, head, columns[0])
-    if has_axis or selection.transpose or table.width == 1:
-        return _by_columns(table, has_axis, numbered, selection)
+    named = [at for at in columns[: 1 + _MAX_CHANNELS] if any(map(_AXIS_NAME.fullmatch, _names(table, at)))]
+    axis = (named or columns)[:1]
+    if numbered or len(columns) == 1 or not _is_axis(table, head, axis[0]):
+        axis = []
+    if axis or selection.transpose or table.width == 1:
+        return _by_columns(table, axis, numbered, selection)
     return _by_rows(table, head, numbered)
 
 
@@ -66,7 +69,8 @@ def _is_axis(table: Table, head: Sequence[Row], column: int) -> bool:
     if len(head) < 3 or any(name.lower() in _FIELD_NAMES for name in names):
         return False
     values = np.array([table.number(row, column) for row in head])
-    if not np.isfinite(values).all():
+    values = values[np.isfinite(values)]
+    if len(values) < 3:
         return False
     steps = np.diff(values)
     if any(map(_AXIS_NAME.fullmatch, names)):
@@ -86,13 +90,13 @@ def _data_rows(table: Table, numbered: bool) -> Iterator[Row]:
         yield row
 
 
-def _by_columns(table: Table, has_axis: bool, numbered: bool, selection: Selection) -> ColumnTraces:
-    columns = list(table.numeric_columns)
-    axis = [columns.pop(0)] if has_axis else []
+def _by_columns(table: Table, axis: list[int], numbered: bool, selection: Selection) -> ColumnTraces:
+    columns = [at for at in table.numeric_columns if at not in axis]
     warnings: tuple[str, ...] = ()
     provenance = {"layout": "one sample a row"}
     if selection.channel or (len(columns) <= _MAX_CHANNELS and not selection.transpose):
         names = [next(iter(_names(table, column)), str(at + 1)) for at, column in enumerate(columns)]
+        names = names if len(set(names)) == len(names) else [str(at + 1) for at in range(len(names))]
         chosen, warnings = choose_channel(table.path, names, selection.channel)
         columns, provenance["channel"] = [columns[chosen]], names[chosen]
     require_loadable(table.path, table.path.stat().st_size // 2)
@@ -121,7 +125,12 @@ def _sample_rate(table: Table, axis: int, times: NDArray[np.float64]) -> float |
 
 
 def _by_rows(table: Table, head: Sequence[Row], numbered: bool) -> ColumnTraces:
-    names = [name.lower() for name in (head[0].cells if numbered else table.header)]
+    # Of a line of names and a line of units, the names are those that are known.
+    headers = [head[0].cells] if numbered else [table.header, *(row.cells for row in table.preamble[-2:])]
+    headers = [
+        [name.lower() for name in cells[: table.width]] for cells in headers if len(cells) >= table.width
+    ]
+    names = max(headers, key=lambda cells: len(set(cells) & set(_FIELD_NAMES)), default=[])
     names += [""] * (table.width - len(names))
     columns = [at for at in table.numeric_columns if names[at] not in _FIELD_NAMES]
     firsts = [row.cells[0] for row in head[numbered:]]
@@ -133,7 +142,11 @@ def _by_rows(table: Table, head: Sequence[Row], numbered: bool) -> ColumnTraces:
     fields = {}
     for position, at in enumerate(others):
         values = [row[position] for row in cells]
-        if at not in table.numeric_columns and not names[at] and any(map(_is_fraction, values)):
+        if (
+            at not in table.numeric_columns
+            and names[at] not in _FIELD_NAMES
+            and any(map(_is_fraction, values))
+        ):
             raise LeakbenchError(f"Column {at + 1} of {table.path} mixes numbers and text. Correct it.")
         if any(values):
             fields[names[at] or f"column{at + 1}"] = _field(names[at], values)

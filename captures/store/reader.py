@@ -71,14 +71,6 @@ def open_arrays(path: Path, manifest: dict[str, Any]) -> dict[str, ChunkedArray]
         return arrays
 
 
-class StoreTraces(ColumnTraces):
-    chunk_rows = 1
-
-    def batch_size(self) -> int:
-        size = super().batch_size()
-        return max(size - size % self.chunk_rows, self.chunk_rows)
-
-
 def open_store(path: Path) -> ColumnTraces:
     info, manifest = read_manifest(path)
     if "statistics" in manifest:
@@ -93,9 +85,7 @@ def open_store(path: Path) -> ColumnTraces:
     samples, labels = columns.pop(TRACES), columns.pop(LABELS, None)
     info = replace(info, provenance={**info.provenance, "file": str(path), "format": "leakbench store"})
     fields = {name.removeprefix(f"{FIELDS}/"): column for name, column in columns.items()}
-    traces = StoreTraces(info, samples, labels, fields)
-    traces.chunk_rows = arrays[TRACES].chunk_rows
-    return traces
+    return ColumnTraces(info, samples, labels, fields)
 
 
 class _RowReader:

@@ -78,6 +78,9 @@ def test_doubt_is_reported_not_guessed(tmp_path):
         values(table_of(tmp_path, '0,"1,234"\n1,987\n'))
     with pytest.raises(LeakbenchError, match="line 1, column 2: 'x'"):
         values(table_of(tmp_path, "1,x,3\n1,2,3\n4,5,6\n"))
+    for cell in ("#DIV/0!", "missing"):
+        with pytest.raises(LeakbenchError, match="line 1, column 1"):
+            values(table_of(tmp_path, f"{cell},7,3\n1,2,3\n4,5,6\n"))
 
 
 @given(st.text('01.,;\t "e-#a\n', max_size=60) | st.text(max_size=30))

@@ -61,6 +61,14 @@ def write_matlab4(path):
     write_matlab(path, "4")
 
 
+def write_matlab_structure(path):
+    content = {
+        "run": {"note": "text", "traces": TRACES, "plaintext": PLAINTEXTS, "cell": np.array([1, "a"], object)}
+    }
+    with path.open("wb") as file:
+        scipy.io.savemat(file, content, do_compression=True)
+
+
 def write_matlab73(path):
     with h5py.File(path, "w", userblock_size=512) as file:
         file["traces"], file["plaintext"] = TRACES.T, PLAINTEXTS.T

@@ -36,8 +36,11 @@ def capture(
     t-test to `order` and no traces. `report` holds notes such as the lab's name. `on_batch` sees each batch.
     An interrupt returns a result whose `interrupted` is true; nothing captured is lost.
     """
-    is_file = Path(target).suffix.lower() == ".toml"
-    file = read_campaign_file(Path(target)) if is_file else CampaignFile(str(target), {}, {})
+    file = (
+        read_campaign_file(Path(target))
+        if _is_campaign_file(Path(target))
+        else CampaignFile(str(target), {}, {})
+    )
     path = Path(out) if out else file.out
     if path is None:
         raise LeakbenchError("Say where the traces go, with --out STORE.")
@@ -67,6 +70,14 @@ def capture(
     except UnusableTracesError as error:
         kind = LeakbenchError if isinstance(error, UnequalLengthError) else WrongOutputError
         raise kind(str(error)) from error
+
+
+def _is_campaign_file(path: Path) -> bool:
+    if path.suffix.lower() != ".toml":
+        return False
+    from leakbench.captures.cores import is_design
+
+    return not (path.is_file() and is_design(path))
 
 
 def _with_earlier_count(settings: Settings, path: Path) -> Settings:
