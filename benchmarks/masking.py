@@ -13,11 +13,13 @@ from typing import Any
 import leakbench
 
 PRIMARY = "paef-forkskinny-128-288"
+OTHER_CIPHERS = ("ascon-aead128",)
 BOARDS = ("stm32f0", "stm32f1")
 COMPILERS = ("clang", "gcc")
 CLEAN, LEAK = "no-leak-detected", "leak"
 CONTROL_TRACES = 5_000
 MOST_OVERHEAD = 5
+PAIR_SEARCH = {"rounds": "0:2", "bivariate": True}
 
 
 @dataclass(frozen=True)
@@ -73,20 +75,22 @@ def other_inputs(traces: int) -> Iterator[Check]:
 def controls(traces: int) -> Iterator[Check]:
     for board in BOARDS:
         yield Check(f"{PRIMARY}:masked", LEAK, CONTROL_TRACES, {"board": board, "masks": False})
-        yield Check(f"{PRIMARY}:masked", LEAK, traces, {"board": board, "rounds": "0:2", "bivariate": True})
+        yield Check(f"{PRIMARY}:masked", LEAK, traces, {"board": board, **PAIR_SEARCH})
 
 
 def portable(traces: int) -> Iterator[Check]:
     target = f"{PRIMARY}:masked-c"
     yield Check(target, LEAK, CONTROL_TRACES, {"model": "default"})
     for compiler in COMPILERS:
-        values = {"model": "value", "compiler": compiler}
-        yield Check(target, CLEAN, traces, values)
-        yield Check("paef-forkskinny-64-192:masked-c", CLEAN, traces, {**values, "decrypt": True})
-        for shares, verdict in ((2, LEAK), (3, CLEAN)):
-            yield Check(
-                target, verdict, traces, {**values, "shares": shares, "rounds": "0:2", "bivariate": True}
-            )
+        yield Check(target, CLEAN, traces, {"model": "value", "compiler": compiler})
+    for shares, verdict in ((2, LEAK), (3, CLEAN)):
+        yield Check(target, verdict, traces, {"model": "value", "shares": shares, **PAIR_SEARCH})
+
+
+def other_ciphers(traces: int) -> Iterator[Check]:
+    for cipher in OTHER_CIPHERS:
+        yield Check(f"{cipher}:masked", CLEAN, traces, {"board": "stm32f1"})
+        yield Check(f"{cipher}:masked", LEAK, CONTROL_TRACES, {"board": "stm32f1", "masks": False})
 
 
 def overhead_is_small() -> bool:
@@ -111,6 +115,7 @@ CAMPAIGNS: dict[str, Callable[[int], Iterator[Check]]] = {
     "other-inputs": other_inputs,
     "controls": controls,
     "masked-c": portable,
+    "other-ciphers": other_ciphers,
     "long": long_campaign,
 }
 

@@ -31,3 +31,6 @@ MASKED_C = [
     case("paef-forkskinny-64-192:masked-c", "stm32f1"),
     case("saef-forkskinny-128-192:masked-c", "stm32f2", "gcc", shares=3),
 ]
+OTHER_CIPHERS = [
+    case("ascon-aead128:masked", "stm32f1"),
+]

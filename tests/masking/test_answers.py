@@ -4,9 +4,10 @@ import leakbench
 from leakbench.captures.benches import open_target
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
+from leakbench.workflows.kat import run_known_answers
 from tests.forkae import checks
 from tests.forkae.published import LONG_ENDINGS, long_inputs, nist_records
-from tests.masking.builds import FIXSLICED, MASKED, MASKED_C
+from tests.masking.builds import FIXSLICED, MASKED, MASKED_C, OTHER_CIPHERS
 
 
 @pytest.mark.parametrize(("target", "options"), [*FIXSLICED, *MASKED, *MASKED_C])
@@ -17,6 +18,16 @@ def test_answers_and_refusals(target, options):
         assert not findings.failed
         assert not findings.skipped
         assert checks.refuses_bad_padding(bench)
+        assert checks.withholds_plaintext(bench)
+
+
+@pytest.mark.parametrize(("target", "options"), OTHER_CIPHERS)
+def test_other_ciphers_agree_with_their_models(target, options):
+    settings = Settings.from_options(options)
+    result = run_known_answers(target, settings, short=True)
+    assert result.passed > 0
+    assert result.failed == 0
+    with open_target(target, settings) as bench:
         assert checks.withholds_plaintext(bench)
 
 

@@ -12,7 +12,7 @@ from leakbench.captures.catalogue import find_entry
 from leakbench.captures.firmware import build_firmware
 from leakbench.captures.paths import TARGETS
 from leakbench.captures.settings import Settings
-from tests.masking.builds import FIXSLICED, MASKED, MASKED_C, WARNINGS_AS_ERRORS
+from tests.masking.builds import FIXSLICED, MASKED, MASKED_C, OTHER_CIPHERS, WARNINGS_AS_ERRORS
 
 PRIMARY = "paef-forkskinny-128-288"
 CLEAN = "no-leak-detected"
@@ -23,7 +23,7 @@ def tvla(target, **options):
     return leakbench.tvla(target, **{"traces": TRACES, "noise": 0, "cflag": WARNINGS_AS_ERRORS, **options})
 
 
-@pytest.mark.parametrize(("target", "options"), MASKED[:2])
+@pytest.mark.parametrize(("target", "options"), [*MASKED[:2], *OTHER_CIPHERS])
 @pytest.mark.parametrize(
     "plan", [{"plan": "key"}, {"plan": "message", "decrypt": True, "message_bytes": 7}], ids=str
 )
@@ -31,7 +31,7 @@ def test_masked_holds(target, options, plan):
     assert tvla(target, **options, **plan, model="strict").verdict == CLEAN
 
 
-@pytest.mark.parametrize(("target", "options"), MASKED[:2])
+@pytest.mark.parametrize(("target", "options"), [*MASKED[:2], *OTHER_CIPHERS])
 def test_masked_leaks_without_masks(target, options):
     assert tvla(target, **options, masks=False, traces=300).verdict == "leak"
 
