@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from leakbench.captures.boards import all_boards, find_board
+from leakbench.captures.firmware.fit import TooLargeError
 from leakbench.captures.firmware.toolchain import ToolError
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
@@ -13,41 +14,40 @@ _DUPLICATE = re.compile(r"(?:duplicate symbol: |multiple definition of `)([\w.]+
 _OTHER_PROCESSORS = {"avr/": "AVR", "msp430": "MSP430", "xtensa": "Xtensa", "Arduino.h": "Arduino"}
 
 
-def diagnosed(
-    error: ToolError, settings: Settings, build: Callable[[Settings, Collection[str]], object]
-) -> ToolError:
-    """Return the error with a remedy. `build` is tried with one board of each core, and the other compiler."""
+# Takes the settings, and symbols whose absence ends the attempt early.
+Attempt = Callable[[Settings, Collection[str]], object]
 
-    undefined = dict.fromkeys(_UNDEFINED.findall(error.output))
 
-    def works(**changes: str) -> bool:
-        try:
-            build(settings.but(**changes), undefined)
-        except LeakbenchError:
-            return False
-        return True
+def builds(error: ToolError, settings: Settings, attempt: Attempt) -> bool:
+    """Tell whether other settings get past an error."""
+    try:
+        attempt(settings, _UNDEFINED.findall(error.output))
+    except LeakbenchError as other:
+        return isinstance(other, TooLargeError)
+    return True
 
-    assert settings.board is not None
-    other_compiler = "gcc" if settings.compiler == "clang" else "clang"
+
+def diagnosed(error: ToolError, settings: Settings, attempt: Attempt) -> ToolError:
+    """Return the error with a remedy, after trying one board of each core with each compiler."""
     if _DUPLICATE.search(error.output):
         remedy = _guess(error.output)
-    elif works(compiler=other_compiler):
-        remedy = f"It builds for {settings.board} with --compiler {other_compiler}."
+    elif settings.compiler == "gcc" and builds(error, settings.but(compiler="clang"), attempt):
+        remedy = f"It builds for {settings.board} with --compiler clang."
     else:
-        remedy = _other_boards(settings, works, other_compiler) or _guess(error.output)
-    headline = error.args[0]
-    if undefined:
-        headline = f"Undefined for {settings.board}: {', '.join(undefined)}."
+        remedy = _other_boards(error, settings, attempt) or _guess(error.output)
+    undefined = dict.fromkeys(_UNDEFINED.findall(error.output))
+    headline = f"Undefined for {settings.board}: {', '.join(undefined)}." if undefined else error.args[0]
     return ToolError(headline, f"{error.output}\n{remedy}".strip())
 
 
-def _other_boards(settings: Settings, works: Callable[..., bool], other_compiler: str) -> str:
+def _other_boards(error: ToolError, settings: Settings, attempt: Attempt) -> str:
     assert settings.board is not None
     boards = [board for board in all_boards().values() if board.architecture != "fpga"]
     largest = {board.core: board.name for board in sorted(boards, key=lambda board: board.flash_bytes or 0)}
     del largest[find_board(settings.board).core]
-    for compiler in (settings.compiler, other_compiler):
-        if cores := [core for core, name in largest.items() if works(board=name, compiler=compiler)]:
+    for compiler in dict.fromkeys((settings.compiler, "clang", "gcc")):
+        tried = {core: settings.but(board=name, compiler=compiler) for core, name in largest.items()}
+        if cores := [core for core, other in tried.items() if builds(error, other, attempt)]:
             names = ", ".join(board.name for board in boards if board.core in cores)
             flag = "" if compiler == settings.compiler else f" and --compiler {compiler}"
             return f"The code is for another processor. It builds with --board set to one of {names}{flag}."
@@ -65,4 +65,4 @@ def _guess(output: str) -> str:
             "No board builds it. Only a small C library is supplied, and only the files at the top of the folder are "
             "compiled; name others under `source` in leakbench.toml."
         )
-    return "No board builds it. It may need --define, --cflag or --exclude-file, or be for a processor that none has."
+    return "No board builds it. It may need GCC installed, or --define, --cflag or --exclude-file."

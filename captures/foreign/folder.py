@@ -14,7 +14,7 @@ from leakbench.captures.firmware.build import target_unit
 from leakbench.captures.firmware.fit import TooLargeError
 from leakbench.captures.firmware.toolchain import ToolError, find_toolchain
 from leakbench.captures.foreign.description import Description
-from leakbench.captures.foreign.diagnosis import diagnosed
+from leakbench.captures.foreign.diagnosis import builds, diagnosed
 from leakbench.captures.foreign.entry_points import RENAMED_MAIN, mentions_shared_interface, with_entry_points
 from leakbench.captures.foreign.sources import check_has_api, find_sources, find_vectors, glued_names
 from leakbench.captures.settings import Settings
@@ -50,25 +50,36 @@ _LENIENT = {
 
 
 def build_folder(description: Description, settings: Settings, *, diagnose: bool = True) -> FirmwareBuild:
-    """Build the folder. If that fails and `diagnose` is set, the error says what it does build for."""
+    """Build the folder, with GCC if only that takes it, and for a larger board if the default one is too small.
+
+    If it still fails and `diagnose` is set, the error says what it does build for.
+    """
     description.allow(_KEYS)
     board = chosen_board(description, settings).name
     lists = {
         key: (*description.texts(key), *getattr(settings, key)) for key in ("define", "cflag", "exclude_file")
     }
     chosen = settings.but(board=board, **lists)
-    try:
-        return _build(description, chosen)
-    except TooLargeError:
-        if settings.board or "board" in description:
-            raise
-    except ToolError as error:
-        if not diagnose:
-            raise
-        raise diagnosed(error, chosen, partial(_build, description)) from None
-    build = _build(description, chosen.but(board=_LARGER_BOARD))
-    moved = f"The code does not fit {DEFAULT_BOARD}, so it was built for {_LARGER_BOARD}, which has the same core."
-    return replace(build, warnings=(moved, *build.warnings))
+    warnings = []
+    while True:
+        try:
+            build = _build(description, chosen)
+        except TooLargeError:
+            if settings.board or "board" in description or chosen.board == _LARGER_BOARD:
+                raise
+            chosen = chosen.but(board=_LARGER_BOARD)
+            warnings.append(
+                f"The code does not fit {DEFAULT_BOARD}, so it was built for {_LARGER_BOARD}, the same core."
+            )
+        except ToolError as error:
+            attempt = partial(_build, description)
+            if chosen.compiler == "gcc" or not builds(error, chosen.but(compiler="gcc"), attempt):
+                raise (diagnosed(error, chosen, attempt) if diagnose else error) from None
+            chosen = chosen.but(compiler="gcc")
+            complaint = next((line for line in error.output.splitlines() if "error" in line), error.args[0])
+            warnings.append(f"Clang rejects the code, so GCC built it. Clang said: {complaint}")
+        else:
+            return replace(build, warnings=(*warnings, *build.warnings))
 
 
 def chosen_board(description: Description, settings: Settings) -> Board:

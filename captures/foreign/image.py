@@ -53,6 +53,7 @@ def load_image(description: Description, settings: Settings) -> ImageBuild:
         table.allow(_CALL_KEYS)
         procedures["decrypt"] = read_procedure(table, symbols, buffers)
     cipher = _cipher(description, procedures)
+    untraced = dict.fromkeys(call.name for procedure in procedures.values() for call in procedure.setup)
     # The same file is another target when it is called in another way.
     contents = [(part.address, part.size, hashlib.sha256(part.data).hexdigest()) for part in image.parts]
     identity = repr((contents, procedures, buffers, description.flag("peripherals")))
@@ -67,6 +68,7 @@ def load_image(description: Description, settings: Settings) -> ImageBuild:
         directions=tuple(procedures),
         shares=2 if "masks" in buffers else None,
         vectors=description.path("vectors"),
+        warnings=(f"{', '.join(untraced)} runs outside the trace, so it is not tested.",) if untraced else (),
         procedures=procedures,
         buffers=buffers,
         peripherals=description.flag("peripherals"),

@@ -139,6 +139,14 @@ def test_code_too_large_for_the_default_board_moves_to_a_larger_one(folder):
 
 
 @needs("arm-none-eabi-gcc")
+def test_code_that_only_gcc_takes_is_built_with_it(folder):
+    (folder / "nested.c").write_text("int outer(void) { int inner(void) { return 1; } return inner(); }\n")
+    built = build(folder, Settings())
+    assert "gcc" in built.tool
+    assert "Clang rejects the code, so GCC built it" in built.warnings[0]
+
+
+@needs("arm-none-eabi-gcc")
 def test_code_for_another_processor_names_the_boards_that_work(folder):
     (folder / "dsp.S").write_text(".syntax unified\n.thumb\nuadd8 r0, r1, r2\n")
     with pytest.raises(LeakbenchError, match=r"(?s)dsp.S:3.*another processor.* one of stm32f3, zynq-a9\.$"):

@@ -60,6 +60,7 @@ def test_an_elf_with_a_description_beside_it(elf):
         assert {sim.site(address).function for address in sim.timeline(inputs).addresses.tolist()} == {
             "encrypt_block"
         }
+    assert sim.build.warnings == ("expand runs outside the trace, so it is not tested.",)
     assert leakbench.kat(elf).failed == 0
     assert leakbench.tvla(elf, traces=500, noise=0).verdict == "leak"
 

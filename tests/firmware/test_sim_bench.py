@@ -153,7 +153,6 @@ def test_timeline_and_audit_name_source_lines():
     ("fault", "message"),
     [
         ("overrun", "wrote to byte 29 of the 29-byte output buffer"),
-        ("overread", "read byte 24 of the 16-byte key buffer"),
         ("unmapped", "unmapped address 0x50060808.*random number generator"),
         ("loop", "did not return within 10,000 instructions"),
         ("assert", "assertion failed"),
@@ -167,6 +166,15 @@ def test_faults_name_function_and_line(fault, message):
         assert f"in crypto_aead_encrypt ({toy.TOYS / 'plain' / 'toy.c'}:{toy.line_of(fault)})" in str(
             caught.value
         )
+
+
+def test_reading_past_a_buffer_is_a_warning_and_writing_still_a_fault():
+    sim = bench(define=["FAULT_OVERREAD"])
+    assert sim.run(toy.encryptions()).accepted.all()
+    assert "byte 24 of the 16-byte key buffer" in sim.info.warnings[0]
+    assert f"toy.c:{toy.line_of('overread')})" in sim.info.warnings[0]
+    with pytest.raises(FirmwareFaultError, match="wrote to byte 29"):
+        bench(define=["FAULT_OVERREAD", "FAULT_OVERRUN"]).run(toy.encryptions())
 
 
 def test_endless_recursion_is_a_fault_and_not_a_long_input():

@@ -60,7 +60,7 @@ def _event(
         )
     if fault.kind == "unaligned":
         return f"{verb} the unaligned address {address:#010x}", (
-            f"The {board.core} forbids that here. Use memcpy, or try a Cortex-M3 or M4 board: stm32f2 or stm32f3."
+            f"A real {board.core} faults there too. Use memcpy instead of casting a byte pointer to a wider one."
         )
     if fault.kind == "read-only":
         return f"wrote to flash at {address:#010x}", "A constant or a stray pointer is being written to."

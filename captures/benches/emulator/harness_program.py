@@ -31,7 +31,7 @@ from leakbench.captures.timeline import Site, Usage
 # Masks lie outside the board's RAM, so that their number moves no buffer and limits no message.
 _MASKS_START = 0x6000_0000
 _HARNESS_STACK_BYTES = 96  # what the firmware's main loop has in use when it calls the cipher
-# Word-wise code touches this much past an end. Reading there is harmless; writing is a warning or a fault.
+# Word-wise code touches this much past an end. Reading further is a warning, and writing further a fault.
 _SLACK_BYTES = 8
 _SLACK = bytes([harness.GUARD_VALUE]) * _SLACK_BYTES
 _INPUTS = {Buffer.KEY: "key", Buffer.NONCE: "nonce", Buffer.AD: "ad", Buffer.DATA: "data"}
@@ -70,16 +70,18 @@ class HarnessProgram(Program):
         self._layouts: dict[Shape, _Layout] = {}
         self._unscrubbed_bytes = 0
         self._overruns: dict[Direction, Site] = {}  # writes just past the output, which are let through
-        self._forgiving = True
+        self._forgiving, self._reads_too_far = True, False
 
     def steps(self, operations: Operations, instruction_limit: int) -> list[Step]:
         layout, masks = self._layout(operations), self._masks.draw(operations)
         state = layout.state.copy()
         state["next_mask"], state["masks_end"] = _MASKS_START, _MASKS_START + masks.shape[1]
         lenient = operations.direction in self._overruns
-        guards = [(start + _SLACK_BYTES, stop) for start, stop in layout.gaps]
-        slack = [(start, start + _SLACK_BYTES) for start, _ in layout.gaps]
-        write_guards = [span for span in slack if not (lenient and span[0] == layout.output_end)]
+        guards = [] if self._reads_too_far else [(start + _SLACK_BYTES, stop) for start, stop in layout.gaps]
+        write_guards = [
+            (start + _SLACK_BYTES * (lenient and start == layout.output_end), stop)
+            for start, stop in layout.gaps
+        ]
 
         def call(address: int, arguments: list[int], record: bool = False) -> emulator.Call:
             window = record and self.partial
@@ -139,14 +141,19 @@ class HarnessProgram(Program):
                 self._forgiving = False
                 self._overruns.clear()
                 return False
-            self.warnings[
-                f"Buffer overrun: {operations.direction}ion writes up to {_SLACK_BYTES} bytes past its output, "
-                f"{place(overrun.address, overrun.function, overrun.file, overrun.line)}. Callers must leave room."
-            ] = None
+            self._warn_of_overrun(
+                f"{operations.direction}ion writes up to {_SLACK_BYTES} bytes past its output", overrun
+            )
         self._masks.learn(operations, int(state["next_mask"].max()) - _MASKS_START)
         return self._scrubbed_enough(run) and bool((state["next_mask"] <= state["masks_end"]).all())
 
     def tolerates(self, operations: Operations, fault: emulator.Fault) -> bool:
+        if (fault.kind, fault.access) == ("guard", "read"):
+            self._warn_of_overrun(
+                f"it reads {self.name_memory(operations, fault.address)}", self.listing.site(fault.pc)
+            )
+            self._reads_too_far = True
+            return True
         # The address is where the access starts, which may be inside the buffer.
         at_output_end = abs(fault.address - self._layout(operations).output_end) < _SLACK_BYTES
         is_new = self._forgiving and operations.direction not in self._overruns
@@ -181,6 +188,10 @@ class HarnessProgram(Program):
         return beside_buffer(
             address, ((names[buffer], *span) for buffer, span in buffers if buffer != Buffer.MASKS)
         )
+
+    def _warn_of_overrun(self, event: str, site: Site) -> None:
+        where = place(site.address, site.function, site.file, site.line)
+        self.warnings[f"Buffer overrun: {event}, {where}. Callers must leave room after the buffer."] = None
 
     def _scrubbed_enough(self, run: emulator.Run) -> bool:
         """The firmware clears only so much stack after sharing. Clear what is deeper too."""

@@ -1,0 +1,126 @@
+"""Evaluates a random sample of NIST's benchmark folders, and sets simulated cycles beside its boards' cycles.
+
+    python -m benchmarks.outside_code PATH [--sample 40] [--seed 0]
+
+PATH is a checkout of usnistgov/Lightweight-Cryptography-Benchmarking.
+"""
+
+import argparse
+import csv
+import random
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+
+import leakbench
+from leakbench.captures.bench import Operations
+from leakbench.captures.benches import open_target
+from leakbench.captures.settings import Settings
+
+# NIST's board, and the nearest of ours with its wait states.
+BOARDS = {"mkrzero": ("stm32f0", 1), "nano33ble": ("stm32f3", 0)}
+AD_BYTES, MESSAGE_BYTES = 16, 32
+
+
+def candidates(checkout: Path) -> list[Path]:
+    """Return every AEAD folder but those for AVR and the empty baseline."""
+    folders = sorted(path.parent for path in checkout.glob("implementations/*/crypto_aead*/*/*/api.h"))
+    return [path for path in folders if "avr" not in path.name.lower() and path.parent.name != "empty_aead"]
+
+
+def evaluate(folder: Path, traces: int) -> tuple[bool, str]:
+    """Evaluate with no option but the number of traces, and run the whole known-answer file."""
+    try:
+        result, answers = leakbench.evaluate(folder, traces=traces), leakbench.kat(folder)
+    except leakbench.LeakbenchError as error:
+        lines = str(error).replace(f"{folder}/", "").splitlines()
+        return False, " ... ".join(dict.fromkeys([lines[0], lines[-1]]))
+    complete = result.timing and result.tvla and result.cost and result.tvla.verdict != "invalid"
+    passed = (
+        bool(complete)
+        and answers.reference.startswith("LWC_AEAD_KAT")
+        and answers.failed == answers.skipped == 0
+    )
+    verdicts = f"timing {result.timing.verdict}, power {result.tvla.verdict}" if complete else result.reason
+    return passed, f"{result.board}: {answers.passed} answers right, {answers.failed} wrong; {verdicts}"
+
+
+def simulated_cycles(folder: Path, board: str, wait_states: int) -> int | None:
+    try:
+        with open_target(folder, Settings(board=board, compiler="gcc", wait_states=wait_states)) as bench:
+            cipher = bench.build.cipher
+            lengths = (cipher.key_bytes, cipher.nonce_bytes, AD_BYTES, MESSAGE_BYTES)
+            key, nonce, ad, message = (np.arange(length, dtype=np.uint8)[None] for length in lengths)
+            cycles = bench.run(Operations("encrypt", key, nonce, ad, message, np.zeros(1, np.uint64))).cycles
+    except leakbench.LeakbenchError:
+        return None
+    return None if cycles is None else int(cycles[0])
+
+
+def measured_cycles(checkout: Path, board: str) -> dict[tuple[str, str], int]:
+    """Return NIST's figures at -O2, by variant and implementation."""
+    with (checkout / "benchmarks" / f"{board}-aead-summary.csv").open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["config"] == "o2"]
+    cells = {
+        (row["variant"], row["implementation"]): row[f"enc({AD_BYTES}:{MESSAGE_BYTES})"] or "" for row in rows
+    }
+    return {name: int(cell) for name, cell in cells.items() if cell.isdecimal()}
+
+
+def compare_cycles(checkout: Path, folders: list[Path]) -> None:
+    for theirs, (ours, wait_states) in BOARDS.items():
+        measured, pairs = measured_cycles(checkout, theirs), []
+        print(f"\nSimulated {ours} with {wait_states} wait states, against measured {theirs}")
+        for folder in folders:
+            name = folder.parent.name, folder.name
+            if name in measured and (simulated := simulated_cycles(folder, ours, wait_states)):
+                pairs.append((simulated, measured[name]))
+                print(
+                    f"{'/'.join(name):60} {simulated:10,} {measured[name]:10,} {simulated / measured[name]:5.2f}"
+                )
+        if len(pairs) > 1:
+            ratios = [simulated / real for simulated, real in pairs]
+            correlation = np.corrcoef(np.log(pairs).T)[0, 1]
+            low, median, high = statistics.quantiles(ratios, n=4)
+            print(
+                f"{len(pairs)} folders: median ratio {median:.2f}, quartiles {low:.2f} to {high:.2f}, range "
+                f"{min(ratios):.2f} to {max(ratios):.2f}, correlation of logarithms {correlation:.3f}"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--sample", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--traces", type=int, default=256)
+    parser.add_argument("--only", choices=("evaluate", "cycles"))
+    arguments = parser.parse_args()
+    population = candidates(arguments.checkout)
+    if len(population) < arguments.sample:
+        parser.error(
+            f"{arguments.checkout} has {len(population)} implementation folders; is it the right checkout?"
+        )
+    folders = random.Random(arguments.seed).sample(population, arguments.sample)
+
+    if arguments.only != "cycles":
+        passed = 0
+        for folder in folders:
+            started = time.process_time()
+            good, summary = evaluate(folder, arguments.traces)
+            passed += good
+            name, seconds = f"{folder.parent.name}/{folder.name}", time.process_time() - started
+            print(f"{'pass' if good else 'FAIL'} {name:60} {seconds:5.0f} s  {summary}", flush=True)
+        print(
+            f"{passed} of {len(folders)} folders, drawn from {len(population)}, evaluate and pass their known answers"
+        )
+    if arguments.only != "evaluate":
+        compare_cycles(arguments.checkout, folders)
+
+
+if __name__ == "__main__":
+    main()
