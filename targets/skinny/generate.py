@@ -51,7 +51,7 @@ def _mix(state: Cells) -> Cells:
 
 
 def _unmix(state: Cells) -> Cells:
-    return unmix_and_unshift(state)[SHIFT_ROWS]
+    return unmix_and_unshift(state).take(SHIFT_ROWS, axis=0)
 
 
 def _cell_places() -> list[int]:

@@ -116,8 +116,7 @@ class Skinny:
     def lfsr3(self, cells: Cells) -> Cells:
         """Step every cell of TK3."""
         taps = cells ^ cells >> (6 if self.cell_bits == 8 else 3)
-        stepped: Cells = cells >> 1 | (taps & 1) * (1 << (self.cell_bits - 1))
-        return stepped
+        return np.asarray(cells >> 1 | (taps & 1) * (1 << (self.cell_bits - 1)), np.uint8)
 
     def round_tweakeys(self, tweakey: Bytes, count: int) -> list[Cells]:
         """Return the 8 cells that each round adds. The tweakey is padded with zeros to whole arrays."""
