@@ -12,6 +12,12 @@ harness_operation harness;
 
 _Static_assert(offsetof(harness_operation, next_mask) == 8, "randombytes_thumb.S relies on this offset");
 
+/* SUPERCOP gives a plaintext as much room as its ciphertext, and much published code writes there. */
+static size_t room_of(const harness_buffer *buffer)
+{
+    return buffer->bytes + (HARNESS_DECRYPTING && buffer == &harness.buffers[HARNESS_OUTPUT] ? HARNESS_TAG_BYTES : 0);
+}
+
 harness_status harness_set_up(uint32_t decrypt, size_t ad_bytes, size_t data_bytes, size_t mask_bytes)
 {
     const size_t room = (size_t)(hal_arena_end - hal_arena_start) - HARNESS_STACK_BYTES;
@@ -35,11 +41,11 @@ harness_status harness_set_up(uint32_t decrypt, size_t ad_bytes, size_t data_byt
         if (buffer > harness.buffers + HARNESS_MASKS && !buffer->bytes)
             break;
         buffer->start = hal_arena_start + used;
-        used = (used + buffer->bytes + GUARD_BYTES + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
+        used = (used + room_of(buffer) + GUARD_BYTES + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
         if (used > room)
             return HARNESS_TOO_LONG;
         memset(buffer->start, 0, buffer->bytes);
-        memset(buffer->start + buffer->bytes, GUARD_VALUE, GUARD_BYTES);
+        memset(buffer->start + room_of(buffer), GUARD_VALUE, GUARD_BYTES);
     }
     harness.masks_end = START(MASKS) + mask_bytes;
     harness.heap_start = hal_arena_start + used;
@@ -84,13 +90,9 @@ void harness_execute(void)
 
 harness_status harness_check_guards(void)
 {
-    for (int index = 0; index < HARNESS_BUFFERS; index++) {
-        const harness_buffer *buffer = &harness.buffers[index];
-        /* SUPERCOP gives a message as much room as its ciphertext, and much published code spills a word. */
-        size_t forgiven = index == HARNESS_OUTPUT && HARNESS_DECRYPTING && HARNESS_TAG_BYTES >= 8 ? 8 : 0;
-        for (size_t i = forgiven; buffer->start && i < GUARD_BYTES; i++)
-            if (buffer->start[buffer->bytes + i] != GUARD_VALUE)
+    for (const harness_buffer *buffer = harness.buffers; buffer < harness.buffers + HARNESS_BUFFERS; buffer++)
+        for (size_t i = 0; buffer->start && i < GUARD_BYTES; i++)
+            if (buffer->start[room_of(buffer) + i] != GUARD_VALUE)
                 return HARNESS_MEMORY_DAMAGED;
-    }
     return HARNESS_OK;
 }

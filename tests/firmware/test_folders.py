@@ -110,7 +110,7 @@ def test_writing_back_what_lies_past_the_output_is_only_a_warning(folder):
 
 
 @pytest.mark.parametrize("board", ["stm32f1", "host"])
-def test_decryption_may_spill_one_word_but_no_more(folder, board):
+def test_decryption_may_spill_the_length_of_a_tag_but_no_more(folder, board):
     source = folder / "toy.c"
     source.write_text(source.read_text().replace("*mlen = length;", "*mlen = length; m[length + SPILL] = 1;"))
     inputs = toy.encryptions()

@@ -31,7 +31,7 @@ from leakbench.captures.timeline import Site, Usage
 # Masks lie outside the board's RAM, so that their number moves no buffer and limits no message.
 _MASKS_START = 0x6000_0000
 _HARNESS_STACK_BYTES = 96  # what the firmware's main loop has in use when it calls the cipher
-# Word-wise code touches this much past an end. Reading further is a warning, and writing further a fault.
+# Word-wise code touches this much past an end. Writing there is let through only if it changes nothing.
 _SLACK_BYTES = 8
 _SLACK = bytes([harness.GUARD_VALUE]) * _SLACK_BYTES
 _INPUTS = {Buffer.KEY: "key", Buffer.NONCE: "nonce", Buffer.AD: "ad", Buffer.DATA: "data"}
@@ -76,12 +76,12 @@ class HarnessProgram(Program):
         layout, masks = self._layout(operations), self._masks.draw(operations)
         state = layout.state.copy()
         state["next_mask"], state["masks_end"] = _MASKS_START, _MASKS_START + masks.shape[1]
-        lenient = operations.direction in self._overruns
-        guards = [] if self._reads_too_far else [(start + _SLACK_BYTES, stop) for start, stop in layout.gaps]
-        write_guards = [
-            (start + _SLACK_BYTES * (lenient and start == layout.output_end), stop)
-            for start, stop in layout.gaps
-        ]
+        spill = self._spill(operations)
+        let_through = (
+            {layout.output_end: spill + _SLACK_BYTES} if operations.direction in self._overruns else {}
+        )
+        write_guards = [(start + let_through.get(start, 0), stop) for start, stop in layout.gaps]
+        guards = [(start + let_through.get(start, _SLACK_BYTES), stop) for start, stop in layout.gaps]
 
         def call(address: int, arguments: list[int], record: bool = False) -> emulator.Call:
             window = record and self.partial
@@ -93,7 +93,7 @@ class HarnessProgram(Program):
                 start_at=self._elf.address("hal_trigger_high") if window else None,
                 stop_at=self._elf.address("hal_trigger_low") if window else None,
                 stack_limit=layout.heap_start,
-                guards=guards,
+                guards=[] if self._reads_too_far else guards,
                 write_guards=write_guards,
                 instruction_limit=instruction_limit,
             )
@@ -102,7 +102,7 @@ class HarnessProgram(Program):
         rows = {layout.buffers[buffer][0]: getattr(operations, name) for buffer, name in _INPUTS.items()}
         steps: list[Step] = [
             emulator.Write(self._state_address, state.tobytes()),
-            emulator.Write(layout.output_end, _SLACK),
+            emulator.Write(layout.output_end + spill, _SLACK),
             *(emulator.Write(at, data) for at, data in (rows | {_MASKS_START: masks}).items() if data.size),
             *(call(address, []) for address in self._constructors),
         ]
@@ -120,13 +120,13 @@ class HarnessProgram(Program):
         if self._shares:
             steps.append(call(self._elf.address("harness_combine"), []))
         start, length = layout.buffers[Buffer.OUTPUT]
-        return [*steps, emulator.Read(start, length + _SLACK_BYTES)]
+        return [*steps, emulator.Read(start, length + spill + _SLACK_BYTES)]
 
     def traced_call(self, run: emulator.Run) -> emulator.CallResult:
         return run.calls[len(self._constructors) + self._shares]
 
     def results(self, operations: Operations, run: emulator.Run) -> tuple[Bytes, NDArray[np.bool_]]:
-        output = run.reads[-1][:, :-_SLACK_BYTES]
+        output = run.reads[-1][:, : -self._spill(operations) - _SLACK_BYTES]
         reported = _state(run.reads[-2])["output_bytes"]
         return output, (self.traced_call(run).value == 0) & (reported == output.shape[1])
 
@@ -135,15 +135,11 @@ class HarnessProgram(Program):
         if (self.traced_call(run).lowest_stack_pointer < state["heap_peak"]).any():
             raise too_long(self.build, operations)
         if overrun := self._overruns.get(operations.direction):
-            changed = (run.reads[-1][:, -_SLACK_BYTES:] != harness.GUARD_VALUE).any()
-            # SUPERCOP gives a message as much room as its ciphertext, and much published code relies on that.
-            if changed and (operations.direction == "encrypt" or self.build.cipher.tag_bytes < _SLACK_BYTES):
+            if (run.reads[-1][:, -_SLACK_BYTES:] != harness.GUARD_VALUE).any():
                 self._forgiving = False
                 self._overruns.clear()
                 return False
-            self._warn_of_overrun(
-                f"{operations.direction}ion writes up to {_SLACK_BYTES} bytes past its output", overrun
-            )
+            self._warn_of_overrun(f"{operations.direction}ion writes past the end of its output", overrun)
         self._masks.learn(operations, int(state["next_mask"].max()) - _MASKS_START)
         return self._scrubbed_enough(run) and bool((state["next_mask"] <= state["masks_end"]).all())
 
@@ -155,7 +151,8 @@ class HarnessProgram(Program):
             self._reads_too_far = True
             return True
         # The address is where the access starts, which may be inside the buffer.
-        at_output_end = abs(fault.address - self._layout(operations).output_end) < _SLACK_BYTES
+        past_output = fault.address - self._layout(operations).output_end
+        at_output_end = -_SLACK_BYTES < past_output < self._spill(operations) + _SLACK_BYTES
         is_new = self._forgiving and operations.direction not in self._overruns
         if tolerated := is_new and at_output_end and (fault.kind, fault.access) == ("guard", "write"):
             self._overruns[operations.direction] = self.listing.site(fault.pc)
@@ -188,6 +185,10 @@ class HarnessProgram(Program):
         return beside_buffer(
             address, ((names[buffer], *span) for buffer, span in buffers if buffer != Buffer.MASKS)
         )
+
+    def _spill(self, operations: Operations) -> int:
+        """Return the room that the harness leaves after the output, as SUPERCOP does for a plaintext."""
+        return self.build.cipher.tag_bytes if operations.direction == "decrypt" else 0
 
     def _warn_of_overrun(self, event: str, site: Site) -> None:
         where = place(site.address, site.function, site.file, site.line)
