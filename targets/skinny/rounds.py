@@ -110,8 +110,7 @@ class Skinny:
     def lfsr2(self, cells: Cells) -> Cells:
         """Step every cell of TK2."""
         taps = cells >> 7 ^ cells >> 5 if self.cell_bits == 8 else cells >> 3 ^ cells >> 2
-        stepped: Cells = (cells + cells | taps & 1) & ((1 << self.cell_bits) - 1)
-        return stepped
+        return np.asarray((cells + cells | taps & 1) & ((1 << self.cell_bits) - 1), np.uint8)
 
     def lfsr3(self, cells: Cells) -> Cells:
         """Step every cell of TK3."""

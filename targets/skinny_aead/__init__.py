@@ -1,0 +1,1 @@
+"""SKINNY-AEAD, members M1 to M6."""
