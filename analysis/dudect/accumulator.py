@@ -111,6 +111,11 @@ class DudectAccumulator:
                 "One class always took the same time and the other did not, but too rarely for |t| to pass 10. "
                 "If these are exact cycle counts, that is a leak; otherwise measure more."
             )
+        waiting = np.abs(self._battery.t())[self._battery.counts.min(axis=0) >= _CREDIBLE]
+        if (waiting > THRESHOLD).any():
+            return "inconclusive", (
+                f"|t| is already {np.nanmax(waiting):,.1f} in a test that has too few times to count. Measure more."
+            )
         if counts.sum() < ENOUGH:
             return (
                 "inconclusive",

@@ -57,7 +57,7 @@ def draw_growth(result: TvlaResult, figure: "Figure") -> None:
         axes.plot(counts, np.clip(curve, 0.5, top), marker=MARKERS[index], markersize=3, label=label)
     axes.plot(counts, [point.threshold for point in points], "--", color=ALARM, label="threshold")
     axes.axhline(CLASSIC_THRESHOLD, color="#555555", linestyle=":", label="classic 4.5")
-    if result.traces_to_detection:
+    if result.crossings.any() and result.traces_to_detection:
         label = f"detected by {result.traces_to_detection:,}"
         axes.axvline(result.traces_to_detection, color="black", linestyle="-.", linewidth=0.7, label=label)
     axes.set(xscale="log", yscale="log", xlabel="Traces", ylabel="Largest |t|", ylim=(None, 1.1 * top))
@@ -115,18 +115,20 @@ def draw_regions(axes: "Axes", options: TvlaOptions, n_samples: int) -> None:
     untested = [(region.start, region.stop) for region in options.exclusions]
     if window := options.window:
         untested += [span for span in ((0, window.start), (window.stop, n_samples)) if span[0] < span[1]]
+    left, right = axes.get_xlim()
+    untested = [(start, stop) for start, stop in untested if stop - 1 > left and start < right]
     for index, (start, stop) in enumerate(untested):
         label = "" if index else "not tested"
         axes.axvspan(
             start - 0.5, stop - 0.5, facecolor="#eeeeee", edgecolor="#bbbbbb", hatch="//", lw=0, label=label
         )
-    for index, region in enumerate(options.regions):
+    for index, region in enumerate(r for r in options.regions if r.stop - 1 > left and r.start < right):
         for edge in (region.start, region.stop):
             axes.axvline(edge - 0.5, color="#777777", linewidth=0.5)
         name = (
             region.label if len(region.label) <= _LABEL_LENGTH else region.label[: _LABEL_LENGTH - 3] + "..."
         )
-        position = ((region.start + region.stop) / 2, 1.01 + 0.07 * (index % 2))
+        position = ((max(region.start, left) + min(region.stop, right)) / 2, 1.01 + 0.07 * (index % 2))
         axes.text(
             *position,
             plain(name),
@@ -138,7 +140,7 @@ def draw_regions(axes: "Axes", options: TvlaOptions, n_samples: int) -> None:
 
 
 def draw_legend(figure: "Figure") -> None:
-    figure.legend(loc="outside lower center", ncols=6, fontsize=7.5)
+    figure.legend(loc="outside lower center", ncols=7, fontsize=7.5)
 
 
 def label_plainly(axes: "Axes") -> None:

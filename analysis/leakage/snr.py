@@ -85,10 +85,12 @@ class SnrResult(Result):
         ranked = sorted(range(len(self.peaks)), key=lambda row: -self.peaks[row].max_snr)
         curves = np.minimum(self.snr, 1.1 * top)
         if others := ranked[_CURVES:]:
-            plots.draw_curve(axes, curves[others].max(axis=0), "SNR", color="#aaaaaa", label="other bytes")
+            plots.draw_curve(
+                axes, curves[others].max(axis=0), "SNR", color="#aaaaaa", zorder=1, label="other bytes"
+            )
         for row, marker, colour in zip(ranked, plots.MARKERS, ("C0", "C1", "C2", "C3"), strict=False):
             peak = self.peaks[row]
-            plots.draw_curve(axes, curves[row], "SNR", color=colour)
+            plots.draw_curve(axes, curves[row], "SNR", color=colour, zorder=2 - ranked.index(row) / 10)
             label = f"byte {peak.byte}"
             axes.plot(
                 peak.peak_sample,
@@ -99,6 +101,8 @@ class SnrResult(Result):
                 label=label,
             )
         plots.draw_threshold(axes, self.peaks[ranked[0]].threshold)
+        if window := self.options.window:
+            axes.set_xlim(window.start - 0.5, window.stop - 0.5)
         plots.draw_regions(axes, self.options, self.n_samples)
         plots.draw_legend(figure)
 
@@ -146,6 +150,10 @@ def run_snr(traces: TraceSet, value: KnownValue, options: TvlaOptions, classes: 
     warnings = list(traces.info.warnings)
     if constant := sorted(set(positions) - {peak.byte for peak in peaks}):
         warnings.append(f"Bytes {', '.join(map(str, constant))} never change, and have no SNR.")
+    if not any(peak.n_crossings for peak in peaks):
+        warnings.append(
+            "No sample is above its threshold, so these peaks may all be noise. Take more traces."
+        )
     if best.floor > 0.1:
         warnings.append(f"With so few traces per class, noise alone gives an SNR near {best.floor:.2g}.")
     return SnrResult(

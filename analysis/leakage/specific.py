@@ -196,9 +196,7 @@ def _accumulators(
 
 
 def _outranks(result: TvlaResult, other: TvlaResult) -> bool:
-    """The worse verdict decides; then the larger |t|, or among inconclusive tests the weakest."""
+    """The worse verdict decides; then the larger |t|."""
     if result.verdict != other.verdict:
         return worst_verdict([result.verdict, other.verdict]) == result.verdict
-    if result.verdict == "inconclusive":
-        return result.min_detectable_effect > other.min_detectable_effect
     return result.max_abs_t > other.max_abs_t

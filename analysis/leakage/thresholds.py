@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 
 CLASSIC_THRESHOLD = 4.5
@@ -29,12 +30,7 @@ class Level:
 
         Welch's statistic never has heavier tails than Student's t for the smaller class alone.
         """
-        from scipy.special import stdtrit
-
-        smaller = min(counts)
-        if smaller < 2:
-            return math.inf
-        return -float(stdtrit(smaller - 1, self.per_test / 2)) * math.sqrt(smaller / (smaller - 1))
+        return _student_threshold(min(counts), self.per_test)
 
     def min_detectable_effect(self, counts: tuple[int, int], power: float = POWER) -> float:
         """Return the difference of means, in pooled deviations, that is found with this probability."""
@@ -58,3 +54,10 @@ class Level:
             middle = (too_few + enough) // 2
             too_few, enough = (too_few, middle) if suffices(middle) else (middle, enough)
         return enough
+
+
+@lru_cache(maxsize=256)
+def _student_threshold(count: int, level: float) -> float:
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(count - 1, level / 2)) * math.sqrt(count / (count - 1)) if count > 1 else math.inf

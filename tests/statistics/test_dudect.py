@@ -58,6 +58,12 @@ def test_cropping_finds_a_shift_that_interrupts_hide():
     assert "fastest" in result.test and result.cropped_difference.low > 0
 
 
+def test_a_leak_in_a_test_that_does_not_compete_yet_is_no_pass():
+    assert dudect(*measurements(18_000), size=1000).verdict == "no-leak-detected"
+    result = dudect(*measurements(18_000, shift=8), size=1000)
+    assert (result.verdict, result.finding) == ("inconclusive", "no evidence yet")
+
+
 def test_a_difference_in_spread_alone_is_found():
     assert dudect(*measurements(100_000, spread=1.5)).verdict == "leak"
 

@@ -124,3 +124,11 @@ def test_commands_and_plots(planted, tmp_path):
     ]
     plots = [block for result in results for block in result.blocks() if isinstance(block, Plot)]
     assert len(plots) == 4 and all(render_plot(plot).startswith(b"\x89PNG") for plot in plots)
+
+
+def test_simulated_firmware_leaks_its_rounds_in_order():
+    options = {"byte": 0, "traces": 1000, "noise": 0}
+    early = leakbench.snr(f"{CIPHER}:table4", SBOX, classes="weight", **options)
+    late = leakbench.specific(f"{CIPHER}:table4", "call0.round9.sbox", **options)
+    assert early.peaks[0].n_crossings and late.verdict == "leak"
+    assert early.peak_sample < late.peak_sample

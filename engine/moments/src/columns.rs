@@ -59,7 +59,7 @@ fn with_avx2<T: Sample, const ROWS: usize>(
 /// # Safety
 /// Needs the instruction set of `V`.
 #[inline(always)]
-unsafe fn sum_columns<V: Vector, T: Sample, const ROWS: usize>(
+pub(crate) unsafe fn sum_columns<V: Vector, T: Sample, const ROWS: usize>(
     traces: &ArrayView2<T>,
     members: &[Vec<usize>],
     sums: &mut [PowerSums<ROWS>],

@@ -58,7 +58,7 @@ fn with_avx2<T: Sample, const ROWS: usize, const N: usize>(
 /// # Safety
 /// Needs the instruction set of `V`.
 #[inline(always)]
-unsafe fn add_blocks<V: Vector, T: Sample, const ROWS: usize, const N: usize>(
+pub(crate) unsafe fn add_blocks<V: Vector, T: Sample, const ROWS: usize, const N: usize>(
     rows: &[&[T]],
     sums: &mut PowerSums<ROWS>,
 ) -> (usize, usize) {

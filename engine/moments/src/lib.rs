@@ -19,6 +19,8 @@ mod threads;
 mod transpose;
 #[cfg(target_arch = "x86_64")]
 mod vector;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod wide_tests;
 
 pub use accumulate::accumulate;
 pub use cpu::CpuPath;
