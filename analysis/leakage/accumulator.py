@@ -143,6 +143,3 @@ def next_growth_point(seen: int) -> int:
     return next(
         point for scale in (1, 10) for step in _GROWTH_STEPS if (point := step * scale * decade) > seen
     )
-
-
-_next_growth_point = next_growth_point

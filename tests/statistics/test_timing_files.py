@@ -51,6 +51,7 @@ def test_a_column_per_class(tmp_path):
         ("class,time\n0,5\n1,6\n,7\n0,8\n", {}, "line 4"),
         ("class,time\n0,5\n1,nan\n0,6\n", {}, "line 3"),
         ("class,time\n0,5\n1,6\n0,7\n1,6,5\n0,8\n1,9\n0,9\n", {}, "line 5"),
+        ("class,time\n0,n/a\n1,6\n0,7\n1,8\n0,9\n", {}, "line 2"),
         ("class,a,b\n0,5,1\n1,6,2\n0,7,3\n", {}, "--time-column"),
         ("class,time\n0,5\n1,6\n", {"time_column": "tiem"}, "Did you mean time"),
         ("5\n6\n7\n", {"labels": np.zeros(2, np.uint8)}, "3 timings but there are 2 labels"),
