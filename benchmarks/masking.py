@@ -13,7 +13,7 @@ from typing import Any
 import leakbench
 
 PRIMARY = "paef-forkskinny-128-288"
-OTHER_CIPHERS = ("ascon-aead128",)
+OTHER_CIPHERS = ("romulus-n", "ascon-aead128")
 BOARDS = ("stm32f0", "stm32f1")
 COMPILERS = ("clang", "gcc")
 CLEAN, LEAK = "no-leak-detected", "leak"

@@ -32,5 +32,6 @@ MASKED_C = [
     case("saef-forkskinny-128-192:masked-c", "stm32f2", "gcc", shares=3),
 ]
 OTHER_CIPHERS = [
+    case("romulus-n:masked", "stm32f0"),
     case("ascon-aead128:masked", "stm32f1"),
 ]

@@ -1,0 +1,8 @@
+#include "share_counts.h"
+
+#define CRYPTO_KEYBYTES 16
+#define CRYPTO_NSECBYTES 0
+#define CRYPTO_NPUBBYTES 16
+#define CRYPTO_ABYTES 16
+#define CRYPTO_NOOVERLAP 1
+#define MASKING_TAG_BYTES CRYPTO_ABYTES
