@@ -15,8 +15,10 @@ use crate::probes::timeline::Follower;
 use crate::probes::{Blind, Grid, Probe};
 use crate::{Component, Core, Dependence, Error, Fault, Recording, Region, Run, Step, Timeline};
 
-/// Enough lanes to hide the cost of interpreting, and few enough for their rows to stay in the L1 cache.
-const GROUP_LANES: usize = 128;
+/// Enough lanes to hide the cost of interpreting, and few enough for their rows to stay in the cache.
+const WIDEST_GROUP: usize = 256;
+/// A thread is not worth starting for fewer.
+const NARROWEST_GROUP: usize = 64;
 const MOST_LANES: usize = 1 << 24;
 
 pub struct Machine {
@@ -170,17 +172,19 @@ impl Machine {
         probe: impl Fn(Range<usize>) -> P + Sync,
     ) -> Result<Run, Error> {
         let next = AtomicUsize::new(0);
+        let groups = lanes.div_ceil(WIDEST_GROUP).next_multiple_of(self.threads);
+        let width = lanes.div_ceil(groups).next_multiple_of(NARROWEST_GROUP);
         let finished = Mutex::new(Vec::new());
         let work = || {
             loop {
-                let first = next.fetch_add(GROUP_LANES, Ordering::Relaxed);
+                let first = next.fetch_add(width, Ordering::Relaxed);
                 if first >= lanes {
                     return;
                 }
-                let range = first..lanes.min(first + GROUP_LANES);
+                let range = first..lanes.min(first + width);
                 let outcome = self.run_group(range.clone(), steps, probe(range));
                 if outcome.is_err() {
-                    // Earlier groups have all started, so the fault reported is the same on any number of threads.
+                    // Earlier groups have all started, so the fault reported does not depend on the threads' pace.
                     next.fetch_max(lanes, Ordering::Relaxed);
                 }
                 finished
@@ -190,7 +194,7 @@ impl Machine {
             }
         };
         std::thread::scope(|scope| {
-            for _ in 1..self.threads.min(lanes.div_ceil(GROUP_LANES)) {
+            for _ in 1..self.threads.min(lanes.div_ceil(width)) {
                 scope.spawn(work);
             }
             work();

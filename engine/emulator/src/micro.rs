@@ -88,6 +88,7 @@ pub struct PerLane {
 
 /// An operation that can split its group does so before it has any effect, and is then run again.
 #[derive(Clone)]
+#[repr(u8)] // a plain tag is quicker to dispatch on
 pub enum Micro {
     Compute {
         op: Op,

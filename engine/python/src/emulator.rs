@@ -1,5 +1,6 @@
 //! Bindings of the `leakbench-emulator` crate. `_engine/emulator.pyi` documents them.
 
+mod buffers;
 mod inputs;
 mod machine;
 mod stepper;

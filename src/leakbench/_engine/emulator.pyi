@@ -160,7 +160,7 @@ class Machine:
         threads: int | None = None,
     ) -> Machine: ...
     def run(self, lanes: int, steps: Sequence[_Step], recording: Recording | None = None) -> Run:
-        """Take every lane through the steps. Lanes run in groups of 128; give each core a few groups."""
+        """Take every lane through the steps. It is fastest with a multiple of 256 lanes for each thread."""
 
     def timeline(
         self, lanes: int, steps: Sequence[_Step]

@@ -71,8 +71,11 @@ impl Builder {
     }
 
     pub fn temporary(&mut self) -> Slot {
-        self.next_temporary += 1;
-        self.next_temporary - 1
+        let next = self
+            .next_temporary
+            .checked_add(1)
+            .expect("no instruction needs so many temporaries");
+        std::mem::replace(&mut self.next_temporary, next)
     }
 
     /// An integer register as a source. It stays a reference: see `snapshot`.
@@ -152,8 +155,7 @@ impl Builder {
         function: impl Fn(&[u32]) -> u128 + Send + Sync + 'static,
     ) -> Vec<Value> {
         let inputs = inputs.iter().map(|&input| self.row(input)).collect();
-        let outputs = self.next_temporary..self.next_temporary + words as Slot;
-        self.next_temporary = outputs.end;
+        let outputs = self.next_temporary..(0..words).fold(0, |_, _| self.temporary() + 1);
         self.push(Micro::PerLane(Box::new(PerLane {
             function: Arc::new(function),
             inputs,

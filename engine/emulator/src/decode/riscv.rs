@@ -16,6 +16,7 @@ const BRANCH_TAKEN: u8 = 6;
 const JUMP: u8 = 5;
 const MEMORY: u8 = 5;
 const MULTIPLY_OR_DIVIDE: u8 = 36;
+const FENCE: u8 = 3;
 const SYSTEM: u8 = 4;
 
 pub fn wide(b: &mut Builder, code: u32) -> Option<()> {
@@ -28,7 +29,7 @@ pub fn wide(b: &mut Builder, code: u32) -> Option<()> {
     let immediate = code.field(31, 20).sign_extend(12);
     match (code.field(6, 2), code.field(31, 25)) {
         (0b00000, _) => load(b, function, to, first, immediate)?,
-        (0b00011, _) if function < 2 => b.tick(SYSTEM - 1),
+        (0b00011, _) if function < 2 => b.tick(FENCE - 1 + function as u8),
         (0b00100, _) if function & 3 != 1 => {
             with_immediate(b, function, false, to, first, immediate)
         }
@@ -313,7 +314,7 @@ fn jump(b: &mut Builder, link: u32, target: Value) {
 fn system(b: &mut Builder, code: u32) -> Option<()> {
     const WAIT_FOR_INTERRUPT: u32 = 0x1050_0073;
     only_if(code.field(13, 12) != 0 || code == WAIT_FOR_INTERRUPT)?;
-    b.tick(SYSTEM - 1);
+    b.tick(SYSTEM - 1 + u8::from(code == WAIT_FOR_INTERRUPT));
     let value = match code.field(31, 20) {
         number @ (0xb00 | 0xc00 | 0xb80 | 0xc80) => {
             let to = b.temporary();

@@ -1,6 +1,5 @@
 //! The executor: fetches instructions and runs their micro-operations on all lanes of a group.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Enabled, Group, Previous, Stop};
@@ -15,8 +14,16 @@ use crate::{Access, Component, DependenceKind, FaultKind, Pause, RegionKind, dec
 impl<P: Probe> Group<P> {
     pub fn run(&mut self) -> Stop {
         let image = Arc::clone(&self.image);
+        let mut afresh = Instruction::default();
         loop {
-            if let Err(stop) = self.step(&image) {
+            let instruction = match self.fetch(&image) {
+                Some(instruction) => instruction,
+                None => match self.fetch_slowly(&image, &mut afresh) {
+                    Ok(instruction) => instruction,
+                    Err(stop) => return stop,
+                },
+            };
+            if let Err(stop) = self.step(instruction) {
                 return stop;
             }
         }
@@ -28,16 +35,16 @@ impl<P: Probe> Group<P> {
     }
 
     #[inline(always)]
-    fn step(&mut self, image: &Image) -> Result<(), Stop> {
-        let instruction = self.fetch(image)?;
+    fn step(&mut self, instruction: &Instruction) -> Result<(), Stop> {
         let first = match self.control.resume.take() {
             Some(index) => index,
-            None => self.begin(&instruction)?,
+            None => self.begin(instruction)?,
         };
         let mut jumped = false;
         let mut last_cycles = 1;
         let mut it_state = advance_it_state(self.control.it_state);
-        for (index, micro) in instruction.micros.iter().enumerate().skip(first) {
+        for index in first..instruction.micros.len() {
+            let micro = &instruction.micros[index];
             let outcome = match *micro {
                 Micro::ContinueIf { test, expected } => match self.decide(test) {
                     Ok(holds) if holds != expected => break,
@@ -60,7 +67,7 @@ impl<P: Probe> Group<P> {
                     );
                     Ok(())
                 }
-                _ => self.execute(micro, &instruction),
+                _ => self.execute(micro, instruction),
             };
             if let Err(stop) = outcome {
                 // A device write is reported once it is done; everything else is tried again.
@@ -87,28 +94,39 @@ impl<P: Probe> Group<P> {
         Ok(())
     }
 
+    /// The next instruction, if it is part of the image and in the same area as the last.
     #[inline(always)]
-    fn fetch<'a>(&mut self, image: &'a Image) -> Result<Cow<'a, Instruction>, Stop> {
-        let pc = self.control.pc;
-        if !image
+    fn fetch<'a>(&self, image: &'a Image) -> Option<&'a Instruction> {
+        let area = image
             .areas
             .get(self.control.code_area)
-            .is_some_and(|area| area.contains(pc))
-        {
-            self.control.code_area = match image.find(pc) {
-                Some(index) => index,
-                None if pc == RETURN_ADDRESS => return Err(Stop::Returned),
-                None => return Err(self.fault(FaultKind::Unmapped, Some(Access::Fetch), pc, 0)),
-            };
+            .filter(|area| area.contains(self.control.pc))?;
+        if area.kind != RegionKind::Flash && !self.code_is_unchanged(area) {
+            return None;
         }
-        let area = &image.areas[self.control.code_area];
-        let in_it_block = self.control.it_state != 0;
-        if (area.kind == RegionKind::Flash || self.code_is_unchanged(area))
-            && let Some(instruction) = area.instruction(self.core, pc, in_it_block)
-        {
-            return Ok(Cow::Borrowed(instruction));
+        area.instruction(self.core, self.control.pc, self.control.it_state != 0)
+    }
+
+    #[cold]
+    fn fetch_slowly<'a>(
+        &mut self,
+        image: &'a Image,
+        afresh: &'a mut Instruction,
+    ) -> Result<&'a Instruction, Stop> {
+        let pc = self.control.pc;
+        self.control.code_area = match image.find(pc) {
+            Some(index) => index,
+            None if pc == RETURN_ADDRESS => return Err(Stop::Returned),
+            None => return Err(self.fault(FaultKind::Unmapped, Some(Access::Fetch), pc, 0)),
+        };
+        if let Some(instruction) = self.fetch(image) {
+            return Ok(instruction);
         }
-        self.decode_afresh(area, in_it_block).map(Cow::Owned)
+        *afresh = self.decode_afresh(
+            &image.areas[self.control.code_area],
+            self.control.it_state != 0,
+        )?;
+        Ok(afresh)
     }
 
     fn code_is_unchanged(&self, area: &Area) -> bool {

@@ -171,7 +171,7 @@ impl<P: Probe> Group<P> {
         row
     }
 
-    #[inline]
+    #[inline(always)]
     fn compute(&mut self, op: Op, to: Slot, a: Slot, b: Value, c: Slot) {
         let (a, c) = (&self.rows[usize::from(a)], &self.rows[usize::from(c)]);
         match b {

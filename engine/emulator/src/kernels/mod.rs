@@ -1,5 +1,8 @@
 //! Every loop over lanes, compiled from one source for each CPU path and chosen at run time.
+//! Only counting bits has a second version.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 pub mod noise;
 mod operations;
 mod rows;
@@ -67,8 +70,15 @@ impl Kernels {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+macro_rules! first {
+    ($first:path $(, $other:path)?) => {
+        $first
+    };
+}
+
 macro_rules! kernels {
-    ($($module:ident::$name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)+) => {
+    ($($module:ident::$name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $(, on AVX2 $tuned:path)?;)+) => {
         impl Kernels {$(
             #[inline(always)]
             pub fn $name(self, $($argument: $type),*) $(-> $result)? {
@@ -80,7 +90,7 @@ macro_rules! kernels {
                 #[cfg(target_arch = "x86_64")]
                 #[target_feature(enable = "avx2,popcnt")]
                 fn avx2($($argument: $type),*) $(-> $result)? {
-                    $module::$name($($argument),*)
+                    first!($($tuned,)? $module::$name)($($argument),*)
                 }
                 #[inline(never)]
                 fn portable($($argument: $type),*) $(-> $result)? {
@@ -106,8 +116,8 @@ kernels! {
     rows::span(row: &[u32]) -> (u32, u32);
     rows::varying_bits(row: &[u32]) -> u32;
     rows::gather(to: &mut [u32], table: &[u32], addresses: &[u32], start: u32);
-    rows::add_distance(signal: &mut [u32], old: &mut [u32], new: &[u32], weight: u32);
-    rows::add_weight(signal: &mut [u32], row: &[u32], weight: u32);
+    rows::add_distance(signal: &mut [u32], old: &mut [u32], new: &[u32], weight: u32), on AVX2 avx2::add_distance;
+    rows::add_weight(signal: &mut [u32], row: &[u32], weight: u32), on AVX2 avx2::add_weight;
     noise::draw(a: &mut [u32], b: &mut [u32], c: &mut [u32], counter: u32, first: &mut [u32], second: &mut [u32]);
     noise::make_normal(first: &mut [u32], second: &mut [u32], deviation: f32);
     noise::quantise(to: &mut [i16], signal: &mut [u32], noise: &[u32], gain: f32) -> u32;

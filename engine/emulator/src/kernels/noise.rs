@@ -58,10 +58,10 @@ pub fn draw(
 pub fn make_normal(first: &mut [u32], second: &mut [u32], deviation: f32) {
     // Two loops, because the processor overlaps short dependency chains better than one long one.
     for word in first.iter_mut() {
-        *word = (deviation * minus_log_uniform(*word).sqrt()).to_bits();
+        *word = minus_log_uniform(*word).to_bits();
     }
     for (first, second) in first.iter_mut().zip(second) {
-        let (radius, word) = (f32::from_bits(*first), *second);
+        let (radius, word) = (deviation * f32::from_bits(*first).sqrt(), *second);
         // cos x + sin x and cos x - sin x sweep one quadrant, times the sqrt(2) that the radius lacks.
         let (sine, cosine) = sine_cosine((word << 2) as i32 as f32 * (FRAC_PI_4 / 2_147_483_648.0));
         *first = (radius * (cosine + sine)).to_bits() ^ (word & 1 << 31);
@@ -69,7 +69,7 @@ pub fn make_normal(first: &mut [u32], second: &mut [u32], deviation: f32) {
     }
 }
 
-/// -ln u for u = (word / 2 + 0.5) / 2^31, by the series of artanh on a mantissa near 1.
+/// -ln u for u = (word / 2 + 0.5) / 2^31, by a fitted series of artanh on a mantissa near 1.
 #[inline(always)]
 fn minus_log_uniform(word: u32) -> f32 {
     let bits = ((word >> 1) as i32 as f32 + 0.5).to_bits() as i32;
@@ -77,16 +77,16 @@ fn minus_log_uniform(word: u32) -> f32 {
     let mantissa = f32::from_bits((bits - (exponent << 23)) as u32);
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let square = ratio * ratio;
-    let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
+    let series = 2.0 + square * (0.666_534_25 + square * 0.412_876_84);
     (31 - exponent) as f32 * LN_2 - ratio * series
 }
 
-/// Taylor series, good to 4e-7 for angles up to pi/4.
+/// Fitted polynomials, good to 2e-6 for angles up to pi/4.
 #[inline(always)]
 fn sine_cosine(angle: f32) -> (f32, f32) {
     let square = angle * angle;
-    let sine = 1.0 + square * (-1.0 / 6.0 + square * (1.0 / 120.0 + square * (-1.0 / 5040.0)));
-    let cosine = -0.5 + square * (1.0 / 24.0 + square * (-1.0 / 720.0 + square * (1.0 / 40320.0)));
+    let sine = 1.0 + square * (-0.166_628_33 + square * 0.008_152_978_5);
+    let cosine = -0.499_998_96 + square * (0.041_656_293 + square * -0.001_359_780_8);
     (angle * sine, 1.0 + square * cosine)
 }
 

@@ -20,6 +20,18 @@ impl<'a, T> Grid<'a, T> {
         }
     }
 
+    /// Asks for a part to be brought into the cache. It may lie outside the buffer.
+    #[inline]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub fn prefetch(&self, offset: usize, length: usize) {
+        #[cfg(target_arch = "x86_64")]
+        for element in (offset..offset + length + 1).step_by(64 / size_of::<T>()) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch accesses nothing and cannot fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(self.start.wrapping_add(element).cast()) };
+        }
+    }
+
     /// # Safety
     /// No other part that is in use may overlap this one.
     #[allow(clippy::mut_from_ref)]

@@ -11,6 +11,8 @@ use crate::{Component, Error, Weights};
 
 /// With noise, a step of at most 1/32 deviation adds less than 1/12,000 to its variance.
 const STEPS_PER_DEVIATION: f64 = 32.0;
+/// A group writes short runs far apart, which no processor sees coming.
+const PREFETCHED_SAMPLES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -156,6 +158,7 @@ impl<'a> Recorder<'a> {
         if recording.order == Order::SampleMajor && self.lanes[width - 1] == first + width - 1 {
             // SAFETY: these are this group's lanes, and a lane belongs to one group.
             let to = unsafe { samples.part(column * lanes + first, width) };
+            samples.prefetch((column + PREFETCHED_SAMPLES) * lanes + first, width);
             largest = kernels.quantise(to, &mut self.signal, noise, self.gain);
         } else {
             largest = kernels.quantise(&mut self.rounded, &mut self.signal, noise, self.gain);

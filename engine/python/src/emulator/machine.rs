@@ -4,10 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use leakbench_emulator as engine;
 use leakbench_emulator::{Component, Core, Order, Step};
+use numpy::npyffi::NPY_ORDER;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use super::buffers::Buffers;
 use super::inputs::{self, Recording, Region};
 use super::raise;
 
@@ -70,6 +72,7 @@ pub struct Machine {
     pub machine: engine::Machine,
     /// The length of the last traces, which the next usually share; 0 if unknown.
     last_length: AtomicU64,
+    buffers: Buffers,
 }
 
 #[pymethods]
@@ -92,6 +95,7 @@ impl Machine {
         Ok(Self {
             machine: machine.map_err(raise)?,
             last_length: AtomicU64::new(0),
+            buffers: Buffers::default(),
         })
     }
 
@@ -192,17 +196,8 @@ impl Machine {
         };
         loop {
             let kept = recording.kept(length);
-            let order = if recording.order == Order::SampleMajor {
-                "F"
-            } else {
-                "C"
-            };
-            // Through Python, so that an array too large is a MemoryError.
-            let shape = (lanes, kept.end - kept.start);
-            let samples = py
-                .import("numpy")?
-                .call_method1("empty", (shape, "int16", order))?
-                .cast_into::<PyArray2<i16>>()?;
+            let shape = [lanes, (kept.end - kept.start) as usize];
+            let samples = self.buffers.take(py, shape[0].saturating_mul(shape[1]))?;
             let mut writable = samples.readwrite();
             let buffer = writable.as_slice_mut()?;
             let run = py
@@ -214,7 +209,12 @@ impl Machine {
                 actual => {
                     self.last_length
                         .store(actual.unwrap_or(0), Ordering::Relaxed);
-                    return Run::new(py, run, actual.map(|_| samples.unbind()));
+                    let order = match recording.order {
+                        Order::SampleMajor => NPY_ORDER::NPY_FORTRANORDER,
+                        Order::TraceMajor => NPY_ORDER::NPY_CORDER,
+                    };
+                    let samples = samples.reshape_with_order(shape, order)?.unbind();
+                    return Run::new(py, run, actual.map(|_| samples));
                 }
             }
         }

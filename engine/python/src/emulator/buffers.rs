@@ -1,0 +1,38 @@
+//! Reuses the memory of sample arrays that Python has dropped: fresh pages cost as much as the noise in them.
+
+use std::sync::Mutex;
+
+use numpy::{PyArray1, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+/// One batch is usually still being analysed while the next is made.
+const KEPT: usize = 2;
+const LARGEST_KEPT_SAMPLES: usize = 32 << 20;
+
+#[derive(Default)]
+pub struct Buffers(Mutex<Vec<Py<PyArray1<i16>>>>);
+
+impl Buffers {
+    /// An array that nothing else refers to. NumPy's views refer to the array that owns their memory.
+    pub fn take<'py>(&self, py: Python<'py>, length: usize) -> PyResult<Bound<'py, PyArray1<i16>>> {
+        let is_free = |array: &&Py<PyArray1<i16>>| {
+            // SAFETY: the pointer is to a live object, and this thread holds the interpreter.
+            array.bind(py).len() == length && unsafe { pyo3::ffi::Py_REFCNT(array.as_ptr()) } == 1
+        };
+        if let Ok(kept) = self.0.try_lock()
+            && let Some(array) = kept.iter().find(is_free)
+        {
+            return Ok(array.bind(py).clone());
+        }
+        // Through Python, so that an array too large is a MemoryError.
+        let array: Bound<'_, PyArray1<i16>> = py
+            .import("numpy")?
+            .call_method1("empty", (length, "int16"))?
+            .cast_into()?;
+        if let (..=LARGEST_KEPT_SAMPLES, Ok(mut kept)) = (length, self.0.try_lock()) {
+            kept.insert(0, array.clone().unbind());
+            kept.truncate(KEPT);
+        }
+        Ok(array)
+    }
+}
