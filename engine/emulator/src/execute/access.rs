@@ -134,10 +134,14 @@ impl<P: Probe> Group<P> {
             if varying != 0 {
                 self.agreed(slot::ADDRESS, alignment.max(4) - 1)?;
             }
-            if first % alignment != 0 {
+            if !first.is_multiple_of(alignment) {
                 return Err(self.fault(FaultKind::Unaligned, Some(access), first, 0));
             }
-            skew = if first % size == 0 { 0 } else { first % 4 };
+            skew = if first.is_multiple_of(size) {
+                0
+            } else {
+                first % 4
+            };
         }
         let holding = |address| self.image.holding(address, size as usize);
         let area = holding(lowest).filter(|&area| varying == 0 || holding(highest) == Some(area));

@@ -119,11 +119,14 @@ impl Pages {
     }
 
     pub fn read_bytes(&self, area: &Area, start: u32, lane: usize, to: &mut [u8]) {
-        for (offset, byte) in to.iter_mut().enumerate() {
-            let address = start + offset as u32;
-            *byte = self
-                .word(area, area.word_index(address), lane)
-                .to_le_bytes()[address as usize % 4];
+        let word = |index| self.word(area, index, lane).to_le_bytes();
+        let (first, skipped) = (area.word_index(start), start as usize % 4);
+        let (head, rest) = to.split_at_mut(to.len().min(4 - skipped));
+        head.copy_from_slice(&word(first)[skipped..][..head.len()]);
+        let (words, tail) = rest.as_chunks_mut();
+        for (index, bytes) in (first + 1..).zip(words.iter_mut()) {
+            *bytes = word(index);
         }
+        tail.copy_from_slice(&word(first + 1 + words.len())[..tail.len()]);
     }
 }

@@ -225,7 +225,8 @@ impl Probe for Recorder<'_> {
     fn end_sample(&mut self) {
         // A stream must be followed from the start of its block, even if the window opens later.
         let noisy = self.tape.kept.start / noise::BLOCK * noise::BLOCK..self.tape.kept.end;
-        if self.deviation > 0.0 && self.position % 2 == 0 && noisy.contains(&self.position) {
+        if self.deviation > 0.0 && self.position.is_multiple_of(2) && noisy.contains(&self.position)
+        {
             self.draw_noise();
         }
         if self.live {

@@ -25,8 +25,8 @@ pub fn coprocessor(b: &mut Builder, code: u32) -> Option<()> {
     match code.field(25, 21) {
         0b00010 => move_pair(b, code),
         ..0b10000 => load_or_store(b, code),
-        ..0b11000 if code.bit(4) => move_word(b, code),
-        ..0b11000 => copy(b, code),
+        0b10000..0b11000 if code.bit(4) => move_word(b, code),
+        0b10000..0b11000 => copy(b, code),
         _ => None,
     }
 }

@@ -59,14 +59,14 @@ pub fn load_or_store(b: &mut Builder, code: u32) -> Option<()> {
         };
         let next = b.op(Op::Add, address, step);
         // A cycle writes at most four words.
-        b.tick(u8::from(load && registers.0.len() % 4 == 0));
+        b.tick(u8::from(load && registers.0.len().is_multiple_of(4)));
         b.write_back(base, next);
     }
     Some(())
 }
 
 fn pace(b: &mut Builder, access: usize) {
-    b.tick(u8::from(access > 0 && access % 2 == 0));
+    b.tick(u8::from(access > 0 && access.is_multiple_of(2)));
 }
 
 fn load_places(b: &mut Builder, layout: &Layout, registers: &Vector, places: &[Place]) {
