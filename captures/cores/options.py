@@ -63,6 +63,5 @@ class BenchOptions:
 def read_conditions(settings: Settings) -> Conditions:
     """Return how a simulated core is driven."""
     options = BenchOptions(settings.bench_option)
-    return Conditions(
-        settings.masks, options.flag("stalls"), options.whole("patience", DEFAULT_PATIENCE, 1, 10**7)
-    )
+    patience = options.whole("patience", DEFAULT_PATIENCE, 1, 10**7)
+    return Conditions(settings.masks, options.flag("stalls"), patience, options.whole("delays", 0, 0, 2**32))

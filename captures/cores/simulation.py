@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from leakbench._engine import netlist as engine
 from leakbench.captures.ciphers import Bytes
+from leakbench.captures.cores.delays import with_wire_delays
 from leakbench.captures.cores.lwc_interface import Interface
 from leakbench.captures.cores.lwc_words import Streams
 from leakbench.captures.cores.netlist import Netlist
@@ -42,6 +43,7 @@ class Conditions:
     masks: bool = True
     stalls: bool = False
     patience: int = DEFAULT_PATIENCE
+    delays: int = 0  # the seed of extra wire delays, or 0 for none
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Simulated:
     samples: NDArray[np.int16]
     probed: NDArray[np.bool_]  # (operations, cycles, probes)
     moments: NDArray[np.uint64]  # see the engine's stub
+    taped: bool  # the engine's fast path ran
 
 
 class Simulation:
@@ -61,26 +64,8 @@ class Simulation:
 
     def __init__(self, netlist: Netlist, interface: Interface) -> None:
         check_ports(netlist)
-        self._interface, ports = interface, netlist.ports
-        # A core without `rdi` is given the unused clock net to drive instead.
-        valid = ports.get("rdi_valid") or ports[interface.clock]
-        channels = [
-            *(
-                (ports[f"{name}_data"], ports[f"{name}_valid"][0], ports[f"{name}_ready"][0])
-                for name in ("pdi", "sdi")
-            ),
-            (ports.get("rdi_data", []), valid[0], ports.get("rdi_ready", [1])[0]),
-            (ports["do_data"], ports["do_valid"][0], ports["do_ready"][0]),
-        ]
-        weights = netlist.weights()
-        weights[ports[interface.clock]] = 0
-        reset, last = (ports["rst"][0], not interface.active_low_reset), ports.get("do_last", [0])[0]
-        try:
-            self._engine = engine.Simulator(
-                netlist.inputs, netlist.flip_flops, netlist.gates, weights.tolist(), reset, channels, last
-            )
-        except ValueError as error:
-            raise LeakbenchError(f"The top level's ports are not those of the LWC API: {error}.") from None
+        self._netlist, self._interface = netlist, interface
+        self._engines = {0: _engine_for(netlist, interface, 0)}
 
     def run(
         self,
@@ -91,10 +76,14 @@ class Simulation:
         recording: Recording | None = None,
         *,
         stop_at_last: bool = True,
+        probes: Sequence[int] = (),
         **observed: Any,
     ) -> Simulated:
-        """Run the rows of all the streams side by side. `observed` are the engine's probes and attribution."""
-        interface = self._interface
+        """Run the rows of all the streams side by side. `observed` are further arguments of the engine."""
+        interface, delays = self._interface, conditions.delays if recording and recording.glitches else 0
+        if delays not in self._engines:
+            self._engines[delays] = _engine_for(self._netlist, interface, delays)
+        simulator, numbers = self._engines[delays]
         pdi = _stacked([part.pdi for part in streams], interface.word_bytes * interface.pdi_shares)
         sdi = _stacked([part.sdi for part in streams], interface.word_bytes * interface.sdi_shares)
         do_words = np.repeat([part.do_words for part in streams], [len(part.pdi) for part in streams])
@@ -103,7 +92,7 @@ class Simulation:
             return random_rows(seed, f"core {name}", indices, _SEED_BYTES) if wanted else None
 
         try:
-            arrays = self._engine.run(
+            arrays = simulator.run(
                 pdi,
                 sdi,
                 do_words.astype(np.uint32),
@@ -112,6 +101,7 @@ class Simulation:
                 mask_seeds=seeds("masks", conditions.masks and interface.rdi_bits),
                 stall_seeds=seeds("stalls", conditions.stalls),
                 noise_seeds=seeds("noise", recording),
+                probes=numbers[list(probes)].tolist(),
                 **(vars(recording) if recording else {}),
                 **observed,
             )
@@ -125,7 +115,13 @@ class Simulation:
             raise _stalled(progress[row, 1:], (pdi[1][row], sdi[1][row], do_words[row]), conditions.patience)
         cycles, probed = progress[:, 0].astype(np.int64), arrays["probed"].transpose(2, 0, 1)
         return Simulated(
-            arrays["output"], progress[:, 3], cycles, arrays["samples"].T, probed, arrays["moments"]
+            arrays["output"],
+            progress[:, 3],
+            cycles,
+            arrays["samples"].T,
+            probed,
+            arrays["moments"][:, numbers],
+            arrays["taped"],
         )
 
 
@@ -136,6 +132,35 @@ def check_ports(netlist: Netlist) -> None:
             f"The top level lacks the LWC API's ports {', '.join(missing)}. Give a design whose top is LWC or "
             "LWC_SCA, or a CryptoCore on its own."
         )
+
+
+def _engine_for(
+    netlist: Netlist, interface: Interface, delays: int
+) -> "tuple[engine.Simulator, NDArray[np.int64]]":
+    """Return a simulator, and its number for each net."""
+    gates, numbers = with_wire_delays(netlist, delays)
+    ports = {name: numbers[nets].tolist() for name, nets in netlist.ports.items()}
+    # A core without `rdi` is given the unused clock net to drive instead.
+    rdi = (
+        ports.get("rdi_data", []),
+        ports.get("rdi_valid", ports[interface.clock])[0],
+        ports.get("rdi_ready", [1])[0],
+    )
+    pdi, sdi, do = (
+        (ports[f"{n}_data"], ports[f"{n}_valid"][0], ports[f"{n}_ready"][0]) for n in ("pdi", "sdi", "do")
+    )
+    flip_flops = [[*numbers[cell[:3]].tolist(), *cell[3:]] for cell in netlist.flip_flops]
+    weights = np.zeros(netlist.first_gate + len(gates), np.int64)
+    weights[numbers] = netlist.weights()
+    weights[ports[interface.clock]] = 0
+    reset, last = (ports["rst"][0], not interface.active_low_reset), ports.get("do_last", [0])[0]
+    try:
+        simulator = engine.Simulator(
+            netlist.inputs, flip_flops, gates, weights.tolist(), reset, [pdi, sdi, rdi, do], last
+        )
+    except ValueError as error:
+        raise LeakbenchError(f"The top level's ports are not those of the LWC API: {error}.") from None
+    return simulator, numbers
 
 
 def _stacked(parts: Sequence[Bytes], word_bytes: int) -> tuple[Bytes, NDArray[np.uint32]]:

@@ -49,7 +49,7 @@ class FobosBench(Bench):
         shaping = {"bench": "fobos", "virtual": settings.virtual, "masks": settings.masks, **setup.shaping()}
         if settings.virtual:
             noise = DEFAULT_NOISE if settings.noise is None else settings.noise
-            shaping |= {"noise": noise, "glitches": settings.glitches}
+            shaping |= {"noise": noise, "glitches": settings.glitches, "delays": self._conditions.delays}
         else:
             shaping["bitstream_sha256"] = bitstream_sha256
         self.info = BenchInfo(

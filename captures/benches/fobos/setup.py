@@ -38,7 +38,7 @@ _BY_VERSION = {
 }
 _PROGRAMMING = ("bitstream", "programmer", "program_command")
 _ADDRESSES = {2: ("serial", "scope"), 3: ("host", "port")}
-_VIRTUAL = ("faults", "faults_after", "patience")
+_VIRTUAL = ("faults", "faults_after", "patience", "delays")
 
 
 @dataclass(frozen=True)

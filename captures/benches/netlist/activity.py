@@ -14,9 +14,9 @@ from leakbench.captures.settings import Settings
 from leakbench.captures.workload import Job, Workload
 from leakbench.errors import WrongOutputError
 
-_OPERATIONS = 64
-_SPAN_BLOCKS = 4
-_SPAN_BYTES = 96
+_OPERATIONS = 512
+_SPAN_BLOCKS = 2
+_SPAN_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,9 @@ def steady_activity(bench: NetlistBench, settings: Settings) -> Activity:
     traces = []
     for length in (blocks * block, 2 * blocks * block):
         job = random_job(bench, settings, length, 0, _OPERATIONS)
-        outcome = bench.run(job.operations, record=True)
+        outcome, toggles = bench.mean_toggles(job.operations)
         _checked_cycles(bench, settings, job, outcome)
-        assert outcome.samples is not None
-        traces.append(outcome.samples.mean(axis=0) * bench.info.scale)
+        traces.append(toggles)
     short, long = traces
     cycles = len(long) - len(short)
     return Activity(cycles / blocks, float(long.sum() - short.sum()) / cycles, long)

@@ -20,7 +20,7 @@ from leakbench.errors import LeakbenchError
 MAX_INPUT_BYTES = 1 << 17
 _FULL_SCALE = np.iinfo(np.int16).max
 _HEADROOM = 1.5  # over the highest count that random inputs give
-_PILOT_SCALE = 128.0
+_COARSE_SCALE = 128.0  # fits any core, and rounds without bias
 _NOISE_REACH = 7.0  # deviations
 
 
@@ -32,7 +32,7 @@ class NetlistBench(Bench):
             raise LeakbenchError(
                 "--model and --weight describe a processor. A core has one model, with or without --no-glitches."
             )
-        BenchOptions(settings.bench_option).allow_only(("stalls", "patience"))
+        BenchOptions(settings.bench_option).allow_only(("stalls", "patience", "delays"))
         self.build, self.conditions = build, read_conditions(settings)
         self.recording = Recording(
             settings.glitches, DEFAULT_NOISE if settings.noise is None else settings.noise
@@ -41,6 +41,10 @@ class NetlistBench(Bench):
         warnings = list(build.board.caveats)
         if build.masked and not settings.glitches:
             warnings.append("Glitches were not counted, and they are how masked hardware most often leaks.")
+        elif build.masked:
+            warnings.append(
+                "Glitches depend on delays. Try other sets with --bench-option delays=1, 2, and so on."
+            )
         self.info = BenchInfo(
             "simulated",
             sample_rate=settings.clock,
@@ -50,6 +54,7 @@ class NetlistBench(Bench):
                 "noise": self.recording.noise,
                 "glitches": settings.glitches,
                 "masks": settings.masks,
+                "delays": self.conditions.delays,
             },
         )
 
@@ -91,6 +96,13 @@ class NetlistBench(Bench):
         observed = {"attributed_cycles": list(cycles), "labels": labels.tolist()}
         return _simulate(self.build, operations, self.conditions, Recording(glitches), **observed).moments
 
+    def mean_toggles(self, operations: Operations) -> tuple[Outcome, NDArray[np.float64]]:
+        """Return the outcome and each cycle's mean count, for a few operations that no others will follow."""
+        recording = Recording(self.recording.glitches, scale=_COARSE_SCALE)
+        simulated = _simulate(self.build, operations, self.conditions, recording, tapes=False)
+        output, accepted = lwc_words.decode(simulated.do, operations, self.build.cipher, self.build.interface)
+        return Outcome(output, accepted, simulated.cycles), simulated.samples.mean(axis=0) * recording.scale
+
     def probe(self, operations: Operations, nets: Sequence[int]) -> NDArray[np.bool_]:
         """Return the settled values of some nets, as (operations, cycles, nets)."""
         return _simulate(self.build, operations, self.conditions, None, probes=list(nets)).probed
@@ -100,7 +112,7 @@ def full_scale(build: CoreBuild, like: Operations, conditions: Conditions, recor
     """Return a count that no sample reaches, from inputs of the same lengths that no campaign influences."""
     indices = np.arange(BATCH_MULTIPLE, dtype=np.uint64)
     pilot = random_operations(build.cipher, like.ad.shape[1], like.data.shape[1], indices)
-    coarse = Recording(recording.glitches, scale=_PILOT_SCALE)
+    coarse = Recording(recording.glitches, scale=_COARSE_SCALE)
     samples = _simulate(build, replace(pilot, direction=like.direction), conditions, coarse).samples
     return _HEADROOM * (int(samples.max()) + 1) * coarse.scale + _NOISE_REACH * recording.noise
 

@@ -2,6 +2,7 @@
 //!
 //! A [`Circuit`] is compiled into straight-line programs, each of which takes it through one clock cycle.
 //! A [`Simulator`] runs them, works the handshakes, and turns weighted toggle counts into samples.
+//! Where it can, it first reduces the whole operation to a much shorter tape.
 
 mod attribution;
 mod circuit;
@@ -14,6 +15,7 @@ mod run;
 mod sampling;
 mod schedule;
 mod simulator;
+mod tape;
 mod word;
 
 pub use attribution::{MOMENTS, NetMoments};

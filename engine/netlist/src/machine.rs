@@ -1,7 +1,9 @@
 //! The nets of 512 traces, and the kernel that takes them through a cycle.
 
+use std::cell::Cell;
+
 use crate::circuit::{Circuit, Net, Op};
-use crate::program::{Adder, Evaluation, Offset, PLANES_PER_ADDER, Program, Step};
+use crate::program::{Adder, Evaluation, PLANES_PER_ADDER, Program, Step};
 use crate::schedule::staging_net;
 use crate::word::{Block, Word, keep_loop_scalar};
 
@@ -75,20 +77,24 @@ impl<'a> Machine<'a> {
         run: &[Evaluation],
         observe: &mut impl FnMut(usize, Word),
     ) {
-        let memory = Memory(self.memory.as_mut_ptr());
+        let memory = Memory::new(&mut self.memory);
         // One loop for each gate, so that the choice is made once per run.
         macro_rules! loops {
             ($($name:ident)*) => {
                 match op {$(
                     Op::$name => for evaluation in run {
                         let [a, b, c] = evaluation.inputs;
-                        let (output, toggles) = (evaluation.output, evaluation.toggles);
-                        let old = memory.load(output);
-                        let new = Op::$name.apply([memory.load(a), memory.load(b), memory.load(c)], old);
-                        memory.store(output, new);
-                        if COUNT {
-                            memory.store(toggles, old ^ new);
-                            observe(output.word(), old ^ new);
+                        let output = evaluation.output;
+                        // SAFETY: a program's offsets are below `program.words`, which is the memory's length.
+                        unsafe {
+                            let old = memory.load(output.bytes());
+                            let inputs = [memory.load(a.bytes()), memory.load(b.bytes()), memory.load(c.bytes())];
+                            let new = Op::$name.apply(inputs, old);
+                            memory.store(output.bytes(), new);
+                            if COUNT {
+                                memory.store(evaluation.toggles.bytes(), old ^ new);
+                                observe(output.word(), old ^ new);
+                            }
                         }
                         keep_loop_scalar();
                     },
@@ -100,20 +106,35 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn add(&mut self, planes: &mut [Word], adders: &[Adder]) {
-        let memory = Memory(self.memory.as_mut_ptr());
-        let (mut ones, mut twos, mut fours) = (planes[0], planes[1], planes[2]);
-        for Adder { addends: at, carry } in adders {
-            let first = carry_save(&mut ones, memory.load(at[0]), memory.load(at[1]));
-            let second = carry_save(&mut ones, memory.load(at[2]), memory.load(at[3]));
-            let low_four = carry_save(&mut twos, first, second);
-            let third = carry_save(&mut ones, memory.load(at[4]), memory.load(at[5]));
-            let fourth = carry_save(&mut ones, memory.load(at[6]), memory.load(at[7]));
-            let high_four = carry_save(&mut twos, third, fourth);
-            memory.store(*carry, carry_save(&mut fours, low_four, high_four));
+        let memory = Memory::new(&mut self.memory);
+        let mut sums = [planes[0], planes[1], planes[2]];
+        for Adder { addends, carry } in adders {
+            // SAFETY: as in `evaluate`.
+            unsafe {
+                memory.store(
+                    carry.bytes(),
+                    add_eight(&mut sums, |k| memory.load(addends[k].bytes())),
+                )
+            };
             keep_loop_scalar();
         }
-        planes.copy_from_slice(&[ones, twos, fours]);
+        planes.copy_from_slice(&sums);
     }
+}
+
+/// Adds eight words to three planes of a counter, and returns the carry out of the third.
+#[inline(always)]
+pub fn add_eight(
+    [ones, twos, fours]: &mut [Word; PLANES_PER_ADDER],
+    addend: impl Fn(usize) -> Word,
+) -> Word {
+    let first = carry_save(ones, addend(0), addend(1));
+    let second = carry_save(ones, addend(2), addend(3));
+    let low_four = carry_save(twos, first, second);
+    let third = carry_save(ones, addend(4), addend(5));
+    let fourth = carry_save(ones, addend(6), addend(7));
+    let high_four = carry_save(twos, third, fourth);
+    carry_save(fours, low_four, high_four)
 }
 
 /// Adds two words to a plane, and returns the carry.
@@ -125,20 +146,29 @@ fn carry_save(plane: &mut Word, a: Word, b: Word) -> Word {
     carry
 }
 
-/// A machine's memory, reached without bounds checks by the offsets of that machine's own program.
+/// Words that are reached by byte offsets, without bounds checks.
 #[derive(Clone, Copy)]
-struct Memory(*mut Word);
+pub struct Memory<'a>(&'a [Cell<Word>]);
 
-impl Memory {
+impl<'a> Memory<'a> {
     #[inline(always)]
-    fn load(self, offset: Offset) -> Word {
-        // SAFETY: offsets are whole words below `program.words`, which is the memory's length.
-        unsafe { *self.0.byte_add(offset.bytes()) }
+    pub fn new(words: &'a mut [Word]) -> Self {
+        Self(Cell::from_mut(words).as_slice_of_cells())
     }
 
+    /// # Safety
+    /// The offset must be that of one of the words.
     #[inline(always)]
-    fn store(self, offset: Offset, value: Word) {
-        // SAFETY: as in `load`; the pointer comes from an exclusive borrow.
-        unsafe { *self.0.byte_add(offset.bytes()) = value }
+    pub unsafe fn load(self, bytes: usize) -> Word {
+        debug_assert!(bytes < size_of_val(self.0));
+        unsafe { (*self.0.as_ptr().byte_add(bytes)).get() }
+    }
+
+    /// # Safety
+    /// As for `load`.
+    #[inline(always)]
+    pub unsafe fn store(self, bytes: usize, value: Word) {
+        debug_assert!(bytes < size_of_val(self.0));
+        unsafe { (*self.0.as_ptr().byte_add(bytes)).set(value) }
     }
 }

@@ -6,7 +6,7 @@ use crate::circuit::{Channel, Net};
 use crate::machine::Machine;
 use crate::random::LaneRandom;
 use crate::run::Stream;
-use crate::word::{Block, LANES, Word, block_of, transpose, value_in};
+use crate::word::{Block, LANES, Word, block_of, keep_loop_scalar, transpose, value_in};
 
 /// For each word of a stream, the lanes that have reached it. Lanes in step cost a single entry.
 struct Places {
@@ -70,12 +70,7 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     #[inline(always)]
     pub fn new(channel: &'a Channel, stream: Stream<'a>) -> Self {
-        let mut bits = Vec::with_capacity(8 * stream.row_bytes.next_multiple_of(4));
-        for start in (0..stream.row_bytes).step_by(4) {
-            let mut block = block_of(|lane| stream.four_bytes(lane, start));
-            transpose(&mut block);
-            bits.extend(block.iter().rev());
-        }
+        let bits = planes_of(stream);
         Self {
             channel,
             lengths: stream.words,
@@ -96,7 +91,7 @@ impl<'a> Source<'a> {
             let mut value = paused;
             for place in self.places.occupied.clone() {
                 value = value ^ (self.bits[place * width + bit] & self.places.lanes_at[place]);
-                crate::word::keep_loop_scalar();
+                keep_loop_scalar();
             }
             machine.drive(net, value);
         }
@@ -158,7 +153,7 @@ impl<'a> Sink<'a> {
                 let bits = &mut self.bits[place * self.channel.data.len()..];
                 for (bit, &net) in bits.iter_mut().zip(&self.channel.data) {
                     *bit = *bit | (machine.get(net) & lanes);
-                    crate::word::keep_loop_scalar();
+                    keep_loop_scalar();
                 }
             }
             self.places.advance(delivering);
@@ -175,20 +170,39 @@ impl<'a> Sink<'a> {
     /// Returns `row_bytes` for each lane in use.
     #[inline(always)]
     pub fn rows(&self, row_bytes: usize) -> Vec<u8> {
-        let mut rows = vec![0; self.lengths.len() * row_bytes];
-        for (planes, start) in self.bits.chunks_exact(32).zip((0..row_bytes).step_by(4)) {
-            let mut block: Block = std::array::from_fn(|bit| planes[31 - bit]);
-            transpose(&mut block);
-            for (lane, row) in rows.chunks_exact_mut(row_bytes).enumerate() {
-                let bytes = value_in(&block, lane).to_be_bytes();
-                match row[start..].first_chunk_mut() {
-                    Some(whole) => *whole = bytes,
-                    None => row[start..].copy_from_slice(&bytes[..row_bytes - start]),
-                }
+        rows_of(&self.bits, self.lengths.len(), row_bytes)
+    }
+}
+
+/// Returns a word for each bit of the rows, the first byte's top bit first.
+#[inline(always)]
+pub fn planes_of(stream: Stream) -> Vec<Word> {
+    let mut bits = Vec::with_capacity(8 * stream.row_bytes.next_multiple_of(4));
+    for start in (0..stream.row_bytes).step_by(4) {
+        let mut block = block_of(|lane| stream.four_bytes(lane, start));
+        transpose(&mut block);
+        bits.extend(block.iter().rev());
+    }
+    bits.truncate(8 * stream.row_bytes);
+    bits
+}
+
+/// The reverse of `planes_of`, for whole blocks of planes.
+#[inline(always)]
+pub fn rows_of(bits: &[Word], lanes: usize, row_bytes: usize) -> Vec<u8> {
+    let mut rows = vec![0; lanes * row_bytes];
+    for (planes, start) in bits.chunks_exact(32).zip((0..row_bytes).step_by(4)) {
+        let mut block: Block = std::array::from_fn(|bit| planes[31 - bit]);
+        transpose(&mut block);
+        for (lane, row) in rows.chunks_exact_mut(row_bytes).enumerate() {
+            let bytes = value_in(&block, lane).to_be_bytes();
+            match row[start..].first_chunk_mut() {
+                Some(whole) => *whole = bytes,
+                None => row[start..].copy_from_slice(&bytes[..row_bytes - start]),
             }
         }
-        rows
     }
+    rows
 }
 
 /// Feeds `rdi` with a fresh word after each one that is taken, or with zeros if it has no generator.

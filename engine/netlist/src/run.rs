@@ -13,7 +13,7 @@ use crate::sampling::Sampler;
 use crate::word::{LANES, Word};
 
 /// Cycles recorded after the last word, in which a core may clear its state.
-const TAIL_CYCLES: u32 = 2;
+pub const TAIL_CYCLES: u32 = 2;
 
 /// A row of bytes for each operation, and how many bus words of each row count.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub struct Stream<'a> {
 }
 
 impl Stream<'_> {
-    fn rows(self, rows: &Range<usize>) -> Self {
+    pub(crate) fn rows(self, rows: &Range<usize>) -> Self {
         let bytes = &self.bytes[rows.start * self.row_bytes..rows.end * self.row_bytes];
         Self {
             bytes,
@@ -149,12 +149,13 @@ impl Kernel for Run<'_> {
                 attributed.iter().position(|&chosen| chosen == cycle),
             ) {
                 (None, _) => machine.clock(),
-                (Some(sampler), None) => sampler.push(machine.clock_counting(|_, _| {})),
+                (Some(sampler), None) => sampler.push(&mut machine.clock_counting(|_, _| {}), 0),
                 (Some(sampler), Some(index)) => {
                     let mut counters = NetCounters::new(self.circuit.nets());
-                    let total = machine.clock_counting(|net, toggles| counters.add(net, toggles));
+                    let mut total =
+                        machine.clock_counting(|net, toggles| counters.add(net, toggles));
                     moments[index] = counters.moments(self.classes());
-                    sampler.push(total);
+                    sampler.push(&mut total, 0);
                 }
             }
             probed.extend(job.probes.iter().map(|&net| machine.get(net)));

@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use crate::random::LaneRandom;
 use crate::run::Recording;
-use crate::word::{Block, ELEMENTS, LANES, keep_loop_scalar, transpose};
+use crate::word::{Block, ELEMENTS, LANES, Word, keep_loop_scalar, transpose};
 
 /// Adding this leaves a small float's nearest integer in its low bits.
 const ROUNDER: f32 = 12_582_912.0;
@@ -15,6 +15,7 @@ pub struct Sampler {
     scale: f32,
     /// The noise of an even and an odd cycle; Box-Muller makes two at a time.
     gaussians: [[[f32; ELEMENTS]; 32]; 2],
+    dither: Block,
     pub samples: Vec<[i16; LANES]>,
 }
 
@@ -25,32 +26,30 @@ impl Sampler {
             noise: recording.noise,
             scale: recording.scale,
             gaussians: [[[0.0; ELEMENTS]; 32]; 2],
+            dither: [Word::ZERO; 32],
             samples: Vec::new(),
         }
     }
 
+    /// Takes the planes of each lane's count, which it overwrites, and a count that all lanes share.
     #[inline(always)]
-    pub fn push(&mut self, mut counter: Block) {
-        transpose(&mut counter);
+    pub fn push(&mut self, counter: &mut Block, common: u32) {
+        transpose(counter);
         let parity = self.samples.len() % 2;
         if self.noise > 0.0 && parity == 0 {
             self.draw_gaussians();
         }
         // Plain rounding to a coarser scale would turn a difference in variance into one in the mean.
-        let dithered = self.scale > 1.0;
-        let dither = if dithered {
-            self.random.values()
-        } else {
-            counter
-        };
-        let dither_step = if dithered { 0.5f32.powi(32) } else { 0.0 };
+        if self.scale > 1.0 {
+            self.dither = self.random.values();
+        }
         let (gain, noise) = (self.scale.recip(), self.noise);
         let mut samples = [0; LANES];
         for (row, samples) in samples.chunks_exact_mut(ELEMENTS).enumerate() {
             for (k, sample) in samples.iter_mut().enumerate() {
-                let exact =
-                    counter[row].0[k] as i32 as f32 + noise * self.gaussians[parity][row][k];
-                let value = exact * gain + dither[row].0[k] as i32 as f32 * dither_step;
+                let exact = counter[row].0[k].wrapping_add(common) as i32 as f32
+                    + noise * self.gaussians[parity][row][k];
+                let value = exact * gain + self.dither[row].0[k] as i32 as f32 * 0.5f32.powi(32);
                 *sample = (value.clamp(-32768.0, 32767.0) + ROUNDER).to_bits() as i16;
             }
             keep_loop_scalar();

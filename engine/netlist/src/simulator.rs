@@ -12,13 +12,15 @@ use crate::program::Program;
 use crate::random::SEED_BYTES;
 use crate::run::{Finished, Job, Progress, Run, Stream};
 use crate::schedule::{MAX_UPDATES, Schedule};
+use crate::tape::{Play, Shelf};
 use crate::word::LANES;
 
 pub struct Simulator {
     circuit: Circuit,
     state_in_reset: Vec<bool>,
-    zero_delay: Program,
-    unit_delay: OnceLock<Option<Program>>,
+    /// With zero delay, and with unit delay.
+    compiled: [OnceLock<Option<(Schedule, Program)>>; 2],
+    shelf: Shelf,
 }
 
 pub struct Results {
@@ -34,17 +36,19 @@ pub struct Results {
     pub probed: Vec<bool>,
     /// Indexed like the attributed cycles.
     pub moments: Vec<NetMoments>,
+    /// Whether the fast path ran.
+    pub taped: bool,
 }
 
 impl Simulator {
     pub fn new(circuit: Circuit) -> Result<Self, Error> {
         circuit.validate()?;
-        let zero_delay = Program::compile(&Schedule::zero_delay(&circuit), &circuit.weights)?;
+        let state_in_reset = circuit.state_in_reset();
         Ok(Self {
-            state_in_reset: circuit.state_in_reset(),
             circuit,
-            zero_delay,
-            unit_delay: OnceLock::new(),
+            state_in_reset,
+            compiled: Default::default(),
+            shelf: Shelf::default(),
         })
     }
 
@@ -52,46 +56,65 @@ impl Simulator {
         self.circuit.nets()
     }
 
-    pub fn run(&self, job: &Job, path: CpuPath) -> Result<Results, Error> {
+    /// Without `tapes`, every gate is evaluated for every trace. The results are the same.
+    pub fn run(&self, job: &Job, path: CpuPath, tapes: bool) -> Result<Results, Error> {
         self.check(job)?;
-        let program = self.program(job.recording.is_some_and(|recording| recording.glitches))?;
+        let (circuit, state_in_reset) = (&self.circuit, &self.state_in_reset[..]);
+        let (schedule, program) =
+            self.compiled(job.recording.is_some_and(|recording| recording.glitches))?;
+        let tape = tapes
+            .then(|| self.shelf.tape(circuit, schedule, state_in_reset, job))
+            .flatten();
         let operations = job.output_words.len();
         let longest = job
             .output_words
             .iter()
             .max()
             .map_or(0, |&words| words as usize);
-        let output_bytes = longest * self.circuit.ports.output.data.len() / 8;
+        let (output_bytes, rdi_bits) = (
+            longest * circuit.ports.output.data.len() / 8,
+            circuit.ports.rdi.data.len(),
+        );
         let run = |word: usize| {
             let rows = word * LANES..operations.min((word + 1) * LANES);
-            path.run(Run {
-                circuit: &self.circuit,
-                program,
-                state_in_reset: &self.state_in_reset,
-                job,
-                rows,
-                output_bytes,
-            })
+            match (tape.as_deref(), job.recording) {
+                (Some(tape), Some(recording)) => path.run(Play {
+                    tape,
+                    job,
+                    recording,
+                    rows,
+                    rdi_bits,
+                    output_bytes,
+                }),
+                _ => path.run(Run {
+                    circuit,
+                    program,
+                    state_in_reset,
+                    job,
+                    rows,
+                    output_bytes,
+                }),
+            }
         };
         let words = (0..operations.div_ceil(LANES))
             .into_par_iter()
             .map(run)
             .collect();
-        Ok(joined(words, job, output_bytes))
+        Ok(joined(words, job, output_bytes, tape.is_some()))
     }
 
-    fn program(&self, glitches: bool) -> Result<&Program, Error> {
-        if !glitches {
-            return Ok(&self.zero_delay);
-        }
+    fn compiled(&self, glitches: bool) -> Result<&(Schedule, Program), Error> {
         let compile = || {
-            Program::compile(
-                &Schedule::unit_delay(&self.circuit).ok()?,
-                &self.circuit.weights,
-            )
-            .ok()
+            let circuit = &self.circuit;
+            let schedule = if glitches {
+                Schedule::unit_delay(circuit).ok()?
+            } else {
+                Schedule::zero_delay(circuit)
+            };
+            let program = Program::compile(&schedule, &circuit.weights).ok()?;
+            Some((schedule, program))
         };
-        self.unit_delay
+        self.compiled[usize::from(glitches)]
             .get_or_init(compile)
             .as_ref()
             .ok_or(Error::TooLarge(MAX_UPDATES))
@@ -142,7 +165,7 @@ impl Simulator {
     }
 }
 
-fn joined(words: Vec<Finished>, job: &Job, output_bytes: usize) -> Results {
+fn joined(words: Vec<Finished>, job: &Job, output_bytes: usize, taped: bool) -> Results {
     let operations = job.output_words.len();
     let cycles = words.iter().map(|word| word.cycles).max().unwrap_or(0);
     let mut results = Results {
@@ -153,6 +176,7 @@ fn joined(words: Vec<Finished>, job: &Job, output_bytes: usize) -> Results {
         samples: vec![0; job.recording.map_or(0, |_| cycles * operations)],
         probed: vec![false; cycles * job.probes.len() * operations],
         moments: Vec::new(),
+        taped,
     };
     for word in words {
         let rows = results.progress.len()..results.progress.len() + word.progress.len();

@@ -70,7 +70,7 @@ impl Simulator {
     #[pyo3(signature = (
         pdi, sdi, output_words, *, stop_at_last, patience, mask_seeds=None, stall_seeds=None, noise_seeds=None,
         glitches=false, noise=0.0, scale=1.0, attributed_cycles=Vec::new(), labels=Vec::new(),
-        probes=Vec::new(), cpu_path=None,
+        probes=Vec::new(), cpu_path=None, tapes=true,
     ))]
     fn run<'py>(
         &self,
@@ -90,6 +90,7 @@ impl Simulator {
         labels: Vec<u8>,
         probes: Vec<Net>,
         cpu_path: Option<&str>,
+        tapes: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         let recording = |seeds| Recording {
             glitches,
@@ -119,7 +120,9 @@ impl Simulator {
             .find(|path| cpu_path.is_none_or(|name| name == path.name()));
         let path =
             path.ok_or_else(|| PyValueError::new_err("this processor lacks that CPU path"))?;
-        let results = py.detach(|| self.0.run(&job, path)).map_err(python_error)?;
+        let results = py
+            .detach(|| self.0.run(&job, path, tapes))
+            .map_err(python_error)?;
 
         let (operations, cycles) = (results.progress.len(), results.cycles);
         let recorded = job.recording.map_or(0, |_| cycles);
@@ -164,6 +167,7 @@ impl Simulator {
                 .reshape([cycles, probes.len(), operations])?,
         )?;
         arrays.set_item("moments", moments.into_pyarray(py).reshape(moments_shape)?)?;
+        arrays.set_item("taped", results.taped)?;
         Ok(arrays)
     }
 }

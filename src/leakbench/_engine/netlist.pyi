@@ -13,6 +13,7 @@ class _Results(TypedDict):
     samples: NDArray[np.int16]  # (cycles, operations)
     probed: NDArray[np.bool_]  # (cycles, probes, operations)
     moments: NDArray[np.uint64]  # (attributed cycles, nets, classes, 2): sums of toggles and of their squares
+    taped: bool
 
 class Simulator:
     def __init__(
@@ -43,6 +44,7 @@ class Simulator:
         labels: Sequence[int] = (),
         probes: Sequence[int] = (),
         cpu_path: str | None = None,
+        tapes: bool = True,  # allow the fast path
     ) -> _Results: ...
 
 def cpu_paths() -> list[str]: ...

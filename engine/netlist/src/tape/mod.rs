@@ -1,0 +1,96 @@
+//! The fast path: one operation's worth of cycles, with all that is the same in every trace done in advance.
+//!
+//! In a campaign the instructions and headers are the same in every trace, and so, in most cores, is the whole
+//! controller. Simulating the operation once with symbols for the data settles the handshakes, the counters
+//! and every multiplexer's choice, and shows which nets stay still. What is left for the 512 lanes is a tape
+//! of the gates that combine data with data, and of the pairs of values that replace each other on some net.
+//! The samples are exactly those of the general simulator, which takes over if a handshake depends on data.
+
+mod algebra;
+mod assumptions;
+mod emit;
+mod play;
+mod record;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use play::Play;
+
+use crate::circuit::{Circuit, Op};
+use crate::program::ADDENDS;
+use crate::run::{Job, Progress};
+use crate::schedule::Schedule;
+use assumptions::Assumptions;
+
+const KEPT_TAPES: usize = 3;
+
+/// The place of a word in the player's memory. Slot 0 is always zero.
+type Slot = u16;
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Evaluate { op: Op, count: u16 },
+    Add { plane: u8, count: u16 },
+}
+
+/// Adds the differences of eight pairs of words.
+#[derive(Clone, Copy, Debug)]
+struct Adder {
+    pairs: [[Slot; 2]; ADDENDS],
+    carry: Slot,
+}
+
+#[derive(Debug, Default)]
+struct Cycle {
+    /// Each is a slot and the bit of the inputs, `pdi` then `sdi`, that it takes.
+    loads: Vec<(Slot, usize)>,
+    /// Where a fresh `rdi` word goes.
+    random: Vec<Slot>,
+    steps: Vec<Step>,
+    /// Three inputs and the output.
+    evaluations: Vec<[Slot; 4]>,
+    adders: Vec<Adder>,
+    /// The next bits of the output, and whether each is inverted.
+    stores: Vec<(Slot, bool)>,
+    /// The weighted toggles that every trace has.
+    common_toggles: u32,
+}
+
+/// Every slot in it is below `slots`.
+pub struct Tape {
+    cycles: Vec<Cycle>,
+    slots: usize,
+    progress: Progress,
+}
+
+/// The latest tapes, and the latest failures to make one.
+#[derive(Default)]
+pub struct Shelf(Mutex<Vec<(Assumptions, Option<Arc<Tape>>)>>);
+
+impl Shelf {
+    pub fn tape(
+        &self,
+        circuit: &Circuit,
+        schedule: &Schedule,
+        state_in_reset: &[bool],
+        job: &Job,
+    ) -> Option<Arc<Tape>> {
+        let mut assumptions = Assumptions::of(job)?;
+        let mut shelf = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = shelf
+            .iter()
+            .position(|(old, _)| old.same_shape(&assumptions))
+        {
+            // Bits that were equal by chance are given up, so that a few jobs lead to a tape that fits all.
+            assumptions.keep_common(&shelf[index].0);
+            if assumptions == shelf[index].0 {
+                return shelf[index].1.clone();
+            }
+            shelf.remove(index);
+        }
+        let tape = record::record(circuit, schedule, state_in_reset, &assumptions).map(Arc::new);
+        shelf.truncate(KEPT_TAPES - 1);
+        shelf.insert(0, (assumptions, tape.clone()));
+        tape
+    }
+}
