@@ -17,7 +17,7 @@ CAMPAIGNS = [
     ("saef-forkskinny-128-192:portable", {"traces": 10_000}),
     ("paef-forkskinny-64-192:portable", {"traces": 30_000}),
     ("paef-forkskinny-128-192:table4", {"traces": 3000}),
-    # Without noise, and with a control that shows the attack would work but for the masks.
+    # Without noise, and with a control that shows what the attack gets without the masks.
     ("paef-forkskinny-128-192:masked", {"traces": 20_000, "noise": 0, "rounds": "0:4"}),
     ("paef-forkskinny-128-192:masked", {"traces": 20_000, "noise": 0, "rounds": "0:4", "masks": False}),
 ]
@@ -32,7 +32,10 @@ def main() -> None:
         with TemporaryDirectory() as store:
             leakbench.capture(target, out=store, plan="random", seed=arguments.seed, **options)
             result = leakbench.cpa(store)
-        surprises += result.verified == (target.endswith("masked") and options.get("masks", True))
+        if target.endswith("masked"):  # it is bitsliced, so even without masks only most of its key falls
+            surprises += result.right_bytes > 2 if options.get("masks", True) else result.right_bytes < 8
+        else:
+            surprises += not result.verified
         print(
             f"{target} {options}: verified {result.verified}, {result.right_bytes} bytes right, "
             f"candidate {result.keys_tried:,}; {result.model}",

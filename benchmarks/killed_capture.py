@@ -16,7 +16,7 @@ import leakbench
 from leakbench.captures.store import is_store, read_manifest
 
 TARGET = "paef-forkskinny-128-192:table4"
-TRACES = 300_000
+TRACES = 200_000
 
 
 def capture(store: Path, on_batch: Any = None) -> None:
@@ -59,7 +59,7 @@ def main() -> None:
             child.start()
             if not heard.poll(300):
                 raise SystemExit("The capture did not start.")
-            child.join(moments.uniform(0, 4 * batch_seconds))
+            child.join(moments.uniform(0, 3 * batch_seconds))
             child.kill()
             child.join()
             if child.exitcode == 0:

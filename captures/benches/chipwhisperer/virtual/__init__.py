@@ -1,0 +1,63 @@
+"""A virtual ChipWhisperer: the library's own classes talk to a fake USB device, with an emulated chip behind it."""
+
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from leakbench.captures.benches.chipwhisperer.options import Options
+from leakbench.captures.benches.chipwhisperer.rig import Rig, library
+from leakbench.captures.benches.chipwhisperer.virtual.board import VirtualBoard
+from leakbench.captures.benches.emulator.models import blind_spots
+from leakbench.captures.boards import Board
+from leakbench.captures.settings import Settings
+from leakbench.errors import LeakbenchError
+
+_LEAST_SLEEP = 0.5  # nothing happens on an idle virtual board, so its time may leap
+
+
+class VirtualRig(Rig):
+    source = "simulated"
+
+    def __init__(self, options: Options, board: Board, settings: Settings) -> None:
+        super().__init__(options)
+        self.capture_timeout, self._time = 0.0, 0.0
+        self._device = options.device or ("lite" if board.core == "neorv32" else "nano")
+        self._board = None if board.core == "cortex-a9" else VirtualBoard(board, settings, options)
+        if self._board is not None:
+            self.settings = {
+                "model": settings.model,
+                "weights": self._board.weights,
+                "noise": self._board.noise,
+            }
+            note = "The board is virtual: its samples come from the simulator's leakage model."
+            self.warnings = (note, *board.caveats, *blind_spots(self._board.weights))
+
+    @property
+    def board(self) -> VirtualBoard:
+        if self._board is None:
+            raise LeakbenchError("The virtual A9 runs under QEMU, which gives no traces. Use --bench sim.")
+        return self._board
+
+    def connect(self) -> Any:
+        board, scopes = self.board, library().scopes
+        from leakbench.captures.benches.chipwhisperer.virtual.fpga_scope import FakeFpgaScope
+        from leakbench.captures.benches.chipwhisperer.virtual.usb import FakeUsb
+
+        usb = FakeUsb(board)
+        if self._device != "nano":
+            return FakeFpgaScope(self._device, usb, board)
+        with mock.patch("chipwhisperer.capture.scopes.cwnano.NAEUSB", return_value=usb):
+            return library().scope(scope_type=scopes.CWNano)
+
+    def load_neorv32(self, scope: Any, image: Path) -> None:
+        """The library's programmer is passed over: there is no model of the FPGA that it configures."""
+        self.board.load(image.read_bytes())
+
+    def expect(self, seed: int, index: int) -> None:
+        self.board.noise_key = seed, index
+
+    def now(self) -> float:
+        return self._time
+
+    def sleep(self, seconds: float) -> None:
+        self._time += max(seconds, _LEAST_SLEEP)

@@ -1,0 +1,201 @@
+"""A target chip on the scope's connector: its pins, its serial line, and the converter that samples it.
+
+The chip runs only when the host looks at it, and then until it waits for input.
+"""
+
+import random
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench._engine import emulator
+from leakbench.captures.benches.chipwhisperer.options import Options
+from leakbench.captures.benches.chipwhisperer.scope import Window
+from leakbench.captures.benches.chipwhisperer.virtual import peripherals
+from leakbench.captures.benches.chipwhisperer.virtual.bootloader import Receiver, bootloader
+from leakbench.captures.benches.emulator.models import chosen_weights
+from leakbench.captures.boards import Board, find_board
+from leakbench.captures.settings import DEFAULT_NOISE, Settings
+from leakbench.errors import unknown_name
+
+_SERIAL_BUFFER = 200
+_BAUD_TOLERANCE = 0.04
+_CYCLES_PER_LOOK = 20_000_000
+_ADC_NOISE = 0.6  # in codes. It also keeps rounding from turning a second-order leak into a first-order one
+_IDLE_LEVEL = 60.0  # in model units, as are the two below
+_FLIPS_PER_WEIGHT = 24
+_NOISE_HEADROOM = 6.5
+
+
+class VirtualBoard:
+    def __init__(self, board: Board, settings: Settings, faults: Options) -> None:
+        if faults.chip is not None and faults.chip not in peripherals.STM32_PARTS:
+            raise unknown_name("chip", faults.chip, peripherals.STM32_PARTS)
+        self._part = find_board(faults.chip) if faults.chip else board
+        self.faults, self._chance = faults, random.Random(settings.seed)
+        self.weights = chosen_weights(settings)
+        self.noise = DEFAULT_NOISE if settings.noise is None else settings.noise
+        self.noise_key = (0, 0)  # so that a trace's noise does not depend on retries or on resuming
+        self.flash = bytearray(b"\xff" * (self._part.flash_bytes or 0))
+        self.clock, self.baud, self.even_parity = 0.0, 0.0, False  # as the scope sets them
+        self.answers = bytearray()
+        self.trigger_cycles = 0
+        self.plugged, self._arms = True, 0
+        self._received: deque[int] = deque()
+        self._frame = bytearray()
+        self._boot_pin = self._in_reset = False
+        self._rom: Receiver | None = None
+        self._processor: emulator.Stepper | None = None
+        self._peripherals: peripherals.Peripherals | None = None
+        self._armed = self._triggered = False
+        self._rose_at = 0
+
+    def plug_in(self) -> None:
+        """Power comes back: flash keeps its content, and nothing else does."""
+        if not self.plugged:
+            self.plugged, self.clock, self._boot_pin, self._in_reset = True, 0.0, False, False
+            self.answers.clear()
+            self._stop()
+
+    def set_pins(self, *, boot: bool | None = None, reset: bool | None = None) -> None:
+        self._boot_pin = self._boot_pin if boot is None else boot
+        if reset is None or reset == self._in_reset or self._part.core == "neorv32":
+            return
+        self._in_reset = reset
+        self._stop()
+        if not reset and self._boot_pin:
+            details = self._part.details
+            self._rom = bootloader(self.flash, details["flash_start"], details["bootloader_id"], self._answer)
+            next(self._rom)
+        elif not reset:
+            self._boot()
+
+    def load(self, image: bytes) -> None:
+        """Start an image that is put straight into code memory."""
+        self.flash[: len(image)] = image
+        self._stop()
+        self._boot()
+
+    def receive(self, data: bytes) -> None:
+        """Take bytes from the scope's serial line."""
+        if self._rom is not None and self.even_parity:
+            for byte in data:
+                self._rom.send(byte)
+        self.run()
+        if self._is_in_tune():
+            self._received.extend(self._corrupted(data))
+
+    def arm(self) -> None:
+        self.run()
+        self._arms += 1
+        self.plugged = self._arms != self.faults.disconnect_at
+        self._armed, self._triggered = self._chance.random() >= self.faults.missed_triggers, False
+        if self._processor is not None:
+            self._processor.recording = False
+            self._processor.take_samples()
+        if self._chance.random() < self.faults.hangs:
+            self._stop()
+
+    def has_triggered(self) -> bool:
+        self.run()
+        return self._triggered
+
+    def convert(self, window: Window, rate: float, bits: int, gain: float = 1.0) -> NDArray[np.uint16]:
+        """Return the armed capture as codes. More current gives a lower code, as over a real shunt."""
+        leakage = np.zeros(0, np.float32)
+        if self._processor is not None:
+            leakage, self._processor.recording = self._processor.take_samples(), False
+        times = (window.offset + window.decimate * np.arange(window.samples)) * self.clock / rate + 1e-6
+        cycles = times.astype(np.intp)
+        pulses = np.append(leakage, np.float32(0))[np.minimum(cycles, len(leakage))] * (
+            1 - 0.8 * (times - cycles)
+        )
+        span = _FLIPS_PER_WEIGHT * sum(self.weights.values()) + _NOISE_HEADROOM * self.noise
+        per_unit = gain * (2 ** (bits - 1) - 6) / max(span, _IDLE_LEVEL + _NOISE_HEADROOM * self.noise)
+        noise = np.random.default_rng([*self.noise_key, window.offset]).standard_normal(
+            window.samples, np.float32
+        )
+        codes = (
+            2 ** (bits - 1)
+            + per_unit * (_IDLE_LEVEL - pulses)
+            + noise * np.hypot(per_unit * self.noise, _ADC_NOISE)
+        )
+        return np.asarray(np.rint(codes).clip(0, 2**bits - 1), np.uint16)
+
+    def run(self) -> None:
+        processor, registers = self._processor, self._peripherals
+        if processor is None or registers is None:
+            return
+        step, answer, limit = processor.run, processor.answer, processor.cycles + _CYCLES_PER_LOOK
+        try:
+            for _ in range(_CYCLES_PER_LOOK // 1000):
+                event, address, _, value = step(_CYCLES_PER_LOOK)
+                if event == "write":
+                    registers.write(address, value)
+                elif event == "limit" or (given := registers.read(address)) is None:
+                    break
+                else:
+                    answer(given)
+            if processor.cycles > limit:
+                processor.recording = False
+        except emulator.Fault:
+            self._stop()  # a real part would sit in its fault handler
+
+    def _stop(self) -> None:
+        self._rom = self._processor = self._peripherals = None
+        self._received.clear()
+        self._frame.clear()
+
+    def _boot(self) -> None:
+        part, is_stm32 = self._part, self._part.name in peripherals.STM32_PARTS
+        start, devices = (
+            part.details["flash_start"],
+            peripherals.STM32_DEVICES if is_stm32 else peripherals.NEORV32_DEVICES,
+        )
+        regions = [
+            emulator.Region(start, len(self.flash), "flash", bytes(self.flash)),
+            emulator.Region(part.details["ram_start"], part.ram_bytes or 0),
+            *(emulator.Region(first, size, "device") for first, size in devices),
+        ]
+        try:
+            processor = emulator.Stepper(emulator.Machine(part.core, regions, threads=1), start, self.weights)
+        except (emulator.Fault, ValueError):
+            return  # blank flash
+        wires = peripherals.Wires(lambda: self.clock, self._received, self._transmit, self._trigger)
+        self._processor = processor
+        if is_stm32:
+            self._peripherals = peripherals.Stm32(peripherals.STM32_PARTS[part.name], processor, wires)
+        else:
+            self._peripherals = peripherals.Neorv32(processor, wires)
+        self.run()
+
+    def _is_in_tune(self) -> bool:
+        speed = 0.0 if self._peripherals is None else self._peripherals.baud()
+        return not self.even_parity and abs(speed - self.baud) < _BAUD_TOLERANCE * self.baud
+
+    def _transmit(self, byte: int) -> None:
+        self._frame.append(byte)
+        if not byte:
+            if self._is_in_tune():
+                self._answer(self._corrupted(bytes(self._frame)))
+            self._frame.clear()
+
+    def _answer(self, data: bytes) -> None:
+        self.answers += data[: _SERIAL_BUFFER - len(self.answers)]
+
+    def _corrupted(self, data: bytes) -> bytes:
+        if not self.faults.corrupt_frames or self._chance.random() >= self.faults.corrupt_frames:
+            return data
+        damaged = bytearray(data)
+        damaged[self._chance.randrange(len(data))] ^= 1 << self._chance.randrange(8)
+        return bytes(damaged)
+
+    def _trigger(self, high: bool) -> None:
+        assert self._processor is not None
+        if not high:
+            self.trigger_cycles = self._processor.cycles - self._rose_at
+            return
+        self._rose_at = self._processor.cycles
+        if self._armed:
+            self._armed, self._triggered, self._processor.recording = False, True, True

@@ -1,0 +1,74 @@
+import os
+import shlex
+
+import numpy as np
+import pytest
+
+from leakbench import LeakbenchError, kat
+from leakbench.captures.benches.chipwhisperer.options import Options
+from leakbench.captures.benches.chipwhisperer.virtual import VirtualRig
+from leakbench.captures.boards import find_board
+from leakbench.captures.settings import Settings
+from tests.chipwhisperer.benches import PORTABLE, virtual_campaign
+from tests.tools import needs
+
+A9 = {"board": "zynq-a9", "bench": "chipwhisperer"}
+
+
+@needs("qemu-arm")
+@pytest.mark.parametrize("strategy", ["portable", "neon"])
+def test_known_answers_through_upload_and_command(tmp_path, strategy):
+    copy = shlex.quote(str(tmp_path / "a copy"))
+    options = {"upload": f"install {{program}} {copy}", "command": f"qemu-arm {copy}"}
+    result = kat(PORTABLE.replace("portable", strategy), **A9, bench_option=options)
+    assert result.passed > 40 and result.failed == result.skipped == 0
+
+
+@needs("qemu-arm")
+def test_its_trigger_starts_a_capture(tmp_path):
+    """The trigger goes to a FIFO, and a stand-in scope captures only if it has seen the edges there."""
+    os.mkfifo(tmp_path / "value")
+    line = os.open(tmp_path / "value", os.O_RDWR)
+    scope = VirtualRig(Options(device="lite"), find_board("stm32f1"), Settings()).connect()
+    scope.default_setup()
+
+    def capture():
+        seen = b""
+        while not seen.endswith(b"10"):
+            seen += os.read(line, 1 << 16)
+        scope.adc.trig_count = 900
+        return False
+
+    def arm():
+        os.write(line, b"0")
+        os.read(line, 1 << 16)
+
+    scope.arm, scope.capture, scope.get_last_trace = (
+        arm,
+        capture,
+        lambda as_int: np.full(scope.adc.samples, 500),
+    )
+    options = {
+        "scope": scope,
+        "command": f"qemu-arm {{program}} --trigger-file {shlex.quote(str(tmp_path))}/value",
+    }
+    with virtual_campaign(**A9, virtual=False, options=options) as campaign:
+        assert campaign.read(0, 3).samples.shape == (3, 5000)
+    os.close(line)
+    assert campaign.info.source == "simulated"
+    assert campaign.info.provenance["bench"]["counter"] != "none"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "command=ssh"),
+        ({"command": "no-such-runner"}, "Cannot start no-such-runner"),
+        ({"command": "false"}, "ended with status 1"),
+        ({"command": "true", "upload": "false"}, "upload command ended"),
+        ({"command": "'open"}, "cannot be split"),
+    ],
+)
+def test_bad_commands(options, message):
+    with pytest.raises(LeakbenchError, match=message):
+        kat(PORTABLE, **A9, bench_option=options)

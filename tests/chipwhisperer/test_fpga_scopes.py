@@ -1,0 +1,86 @@
+"""The Lite, Pro and Husky, which are faked at their attributes."""
+
+import inspect
+from dataclasses import fields
+
+import numpy as np
+import pytest
+from chipwhisperer.capture.scopes import OpenADC, _OpenADCInterface
+from chipwhisperer.capture.scopes.cwhardware import ChipWhispererExtra, ChipWhispererHuskyClock
+from chipwhisperer.hardware.naeusb.naeusb import NAEUSB
+
+from leakbench import LeakbenchError, tvla
+from leakbench.captures.benches.chipwhisperer.options import Options
+from leakbench.captures.benches.chipwhisperer.virtual import VirtualRig, fpga_scope, usb
+from leakbench.captures.boards import find_board
+from leakbench.captures.settings import Settings
+from tests.chipwhisperer.benches import PORTABLE, VIRTUAL, virtual_campaign
+
+REAL = {
+    fpga_scope.Gain: _OpenADCInterface.GainSettings,
+    fpga_scope.Adc: _OpenADCInterface.TriggerSettings,
+    fpga_scope.Pins: ChipWhispererExtra.GPIOSettings,
+    fpga_scope.DcmClock: _OpenADCInterface.ClockSettings,
+    fpga_scope.HuskyClock: ChipWhispererHuskyClock.ChipWhispererHuskyClock,
+}
+
+
+@pytest.mark.parametrize("fake", REAL)
+def test_every_attribute_exists_on_the_real_class_and_can_be_set_there(fake):
+    names = [name for name in dir(fake) if not name.startswith("_")]
+    assert names and [name for name in names if not hasattr(REAL[fake], name)] == []
+    for name in {item.name for item in fields(fake)} - {"_board", "trig_count"}:
+        assert getattr(REAL[fake], name).fset, name
+
+
+@pytest.mark.parametrize(("fake", "real"), [(fpga_scope.FakeFpgaScope, OpenADC), (usb.FakeUsb, NAEUSB)])
+def test_every_method_exists_on_the_real_class(fake, real):
+    for name, method in inspect.getmembers(fake, inspect.isfunction):
+        if name not in ("__init__", "check_plugged", "_clock"):
+            theirs = inspect.signature(getattr(real, name)).parameters
+            assert real is NAEUSB or set(inspect.signature(method).parameters) <= set(theirs), name
+
+
+def captured(**options):
+    with virtual_campaign(noise=0, options=options) as campaign:
+        return campaign.info, campaign.read(0, 2).samples[1]
+
+
+def test_windows_streaming_and_decimation_show_the_same_operation():
+    whole_info, whole = captured(device="husky")
+    info, joined = captured(device="lite", cover="windows")
+    assert (whole_info.coverage, info.coverage, info.provenance["bench"]["windows"]) == (1, 1, 3)
+    assert np.corrcoef(whole, joined[: len(whole)])[0, 1] > 0.99
+    info, decimated = captured(device="lite", cover="decimate")
+    assert info.coverage == pytest.approx(1, abs=1e-3) and info.sample_rate == whole_info.sample_rate / 3
+    assert np.corrcoef(whole[::3], decimated)[0, 1] > 0.99
+    info, streamed = captured(device="pro", cover="stream", samples_per_cycle=1, samples=100_000)
+    assert len(streamed) == 100_000 and np.corrcoef(whole[::4], streamed[: len(whole) // 4])[0, 1] > 0.99
+    with pytest.raises(LeakbenchError, match="cannot stream"):
+        captured(device="lite", cover="stream")
+
+
+def test_an_operation_cut_by_the_buffer_cannot_pass():
+    quiet = {"plan": "same", "traces": 100, "effect": 3}
+    cut = tvla(PORTABLE, **VIRTUAL, **quiet, bench_option={"device": "lite"})
+    chosen = tvla(PORTABLE, **VIRTUAL, **quiet, bench_option={"device": "lite", "samples": 500})
+    assert (cut.verdict, cut.n_samples, chosen.verdict) == ("inconclusive", 24_400, "no-leak-detected")
+
+
+def test_gain_is_lowered_to_end_clipping_unless_it_was_given(monkeypatch):
+    monkeypatch.setattr(fpga_scope, "_FULL_RANGE_GAIN", 10)
+    info, samples = captured(device="husky")
+    assert info.provenance["bench"]["gain"] < 25 and samples.min() > 0
+    info, samples = captured(device="husky", gain=25)
+    assert samples.min() == 0 and any("converter's limits" in warning for warning in info.warnings)
+
+
+def test_a_users_scope_keeps_its_settings():
+    scope = VirtualRig(Options(device="lite"), find_board("stm32f1"), Settings()).connect()
+    scope.default_setup()
+    scope.gain.db, scope.adc.samples, scope.adc.offset = 18, 3000, 40
+    with virtual_campaign(virtual=False, options={"scope": scope}) as campaign:
+        info = campaign.info
+        assert campaign.read(0, 2).samples.shape == (2, 3000)
+    assert (info.provenance["bench"]["gain"], info.coverage_declared) == (18, False) and info.coverage < 0.1
+    assert (scope.gain.db, scope.adc.samples, scope.adc.offset) == (18, 3000, 40)
