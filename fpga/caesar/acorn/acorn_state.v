@@ -28,25 +28,27 @@ module acorn_state #(
                          ^ {STEPS{ca_i}} & `TAP(196) ^ {STEPS{cb_i}} & stream_o ^ data_i;
 `undef TAP
 
-  function [292:0] after(input integer steps);
-    reg [292+STEPS:0] t;
-    reg [STEPS-1:0] taken;
-    begin
-      taken = ~({STEPS{1'b1}} << steps);
-      t = {fed, state_q};
-      t[289+:STEPS] = t[289+:STEPS] ^ to_289 & taken;
-      t[230+:STEPS] = t[230+:STEPS] ^ to_230 & taken;
-      t[193+:STEPS] = t[193+:STEPS] ^ to_193 & taken;
-      t[154+:STEPS] = t[154+:STEPS] ^ to_154 & taken;
-      t[107+:STEPS] = t[107+:STEPS] ^ to_107 & taken;
-      t[61+:STEPS]  = t[61+:STEPS] ^ to_61 & taken;
-      after = t[steps+:293];
+  reg [292+STEPS:0] grown;
+  reg [STEPS-1:0]   taken;
+  reg [1:0]         more;  // bytes after the first
+  integer i;
+  always @* begin
+    more = 0;
+    for (i = 0; i < BYTES; i = i + 1) begin
+      taken[8*i+:8] = {8{i == 0 || bytes_i[BYTES-1-i]}};
+      if (taken[8*i]) more = i[1:0];
     end
-  endfunction
+    grown = {fed, state_q};
+    grown[289+:STEPS] = grown[289+:STEPS] ^ to_289 & taken;
+    grown[230+:STEPS] = grown[230+:STEPS] ^ to_230 & taken;
+    grown[193+:STEPS] = grown[193+:STEPS] ^ to_193 & taken;
+    grown[154+:STEPS] = grown[154+:STEPS] ^ to_154 & taken;
+    grown[107+:STEPS] = grown[107+:STEPS] ^ to_107 & taken;
+    grown[61+:STEPS]  = grown[61+:STEPS] ^ to_61 & taken;
+    grown = grown >> 8 >> {more, 3'd0};
+  end
 
-  integer size;
   always @(posedge clk_i)
     if (clear_i) state_q <= 0;
-    else if (step_i)
-      for (size = 1; size <= BYTES; size = size + 1) if (size == 1 || bytes_i[BYTES-size]) state_q <= after(8 * size);
+    else if (step_i) state_q <= grown[292:0];
 endmodule

@@ -22,9 +22,8 @@ module aes_by_rounds (
 
   wire [127:0] substituted;
   wire [31:0]  key_substituted;
-  aes_sbox #(.BYTES(20)) sboxes (
-    .bytes_i({chunk_o, round_key_q[23:0], round_key_q[31:24]}), .bytes_o({substituted, key_substituted})
-  );
+  aes_sbox state_sboxes[15:0] (.byte_i(chunk_o), .byte_o(substituted));
+  aes_sbox key_sboxes[3:0] (.byte_i({round_key_q[23:0], round_key_q[31:24]}), .byte_o(key_substituted));
 
   wire [31:0] w0 = round_key_q[127:96] ^ key_substituted ^ {constant_q, 24'd0};
   wire [31:0] w1 = w0 ^ round_key_q[95:64], w2 = w1 ^ round_key_q[63:32], w3 = w2 ^ round_key_q[31:0];

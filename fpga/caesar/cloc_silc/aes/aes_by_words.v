@@ -28,8 +28,8 @@ module aes_by_words (
 
   assign chunk_o = (busy_q && !first_q ? mixed : head) ^ (enciphered_q ? key_word : 16'd0);
   assign ready_o = !busy_q;
-  aes_sbox #(.BYTES(2)) state_sboxes (.bytes_i(chunk_o), .bytes_o(substituted));
-  aes_sbox #(.BYTES(2)) key_sboxes (.bytes_i(turned), .bytes_o(key_substituted));
+  aes_sbox state_sboxes[1:0] (.byte_i(chunk_o), .byte_o(substituted));
+  aes_sbox key_sboxes[1:0] (.byte_i(turned), .byte_o(key_substituted));
 
   wire [127:0] shifted = {state_q[111:0], busy_q ? substituted : chunk_i};
   wire pass_ends = busy_q && &index_q;
