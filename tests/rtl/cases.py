@@ -91,3 +91,11 @@ def streams(cases, cipher, interface):
             ]
         key = record.key
     return b"".join(sent["pdi"]), b"".join(sent["sdi"])
+
+
+def cycles_per_block(simulation, direction):
+    """Return what a further block adds to a message, without stalls."""
+    cipher = simulation.recipe.cipher
+    records = modelled(cipher, [(0, cipher.block_bytes), (0, 2 * cipher.block_bytes)])
+    one, two = (check(simulation, [Case(record, direction)], stall=0)[0] for record in records)
+    return two - one
