@@ -1,4 +1,4 @@
-/* Helpers whose branches and addresses depend only on lengths. */
+/* Helpers whose branches and addresses depend only on lengths and on where buffers lie. */
 #ifndef CONSTANT_TIME_H
 #define CONSTANT_TIME_H
 
@@ -27,7 +27,13 @@ static inline int ct_release(uint8_t *plaintext, size_t length, uint32_t differe
 {
     uint32_t rejected = ct_barrier((difference + 0xffu) >> 8);
     uint32_t keep = ct_barrier(rejected - 1);
-    for (size_t i = 0; i < length; i++)
+    size_t i = 0;
+    if ((uintptr_t)plaintext % 4 == 0) {
+        typedef uint32_t __attribute__((may_alias)) word;
+        for (; i < length / 4 * 4; i += 4)
+            *(word *)(plaintext + i) &= keep;
+    }
+    for (; i < length; i++)
         plaintext[i] &= (uint8_t)keep;
     return -(int)rejected;
 }

@@ -11,6 +11,7 @@ from leakbench.targets.skinny.rounds import (
     SKINNY64,
     SKINNY128,
     Cells,
+    round_constants,
     shift_and_mix,
     tweakey_cells,
     unmix_and_unshift,
@@ -33,6 +34,7 @@ def tables(cipher: str) -> dict[str, str]:
     """Return skinny_tables.h, which is the same for every cipher."""
     return header(
         "skinny_tables.h",
+        SKINNY_CONSTANTS=round_constants(56, 6),
         SKINNY_SBOX8=SKINNY128.sbox,
         SKINNY_INVERSE_SBOX8=SKINNY128.inverse_sbox,
         SKINNY_CELL_PLACES=_cell_places(),

@@ -70,6 +70,34 @@ void skinny_schedule_xor(skinny_schedule *schedule, skinny_tweakey *difference)
     expand(schedule, difference, false);
 }
 
+SKINNY_INLINE void follow_half(skinny_schedule *schedule, unsigned array, unsigned half, const uint32_t start[2])
+{
+    uint32_t rows[2] = {start[0], start[1]};
+    for (unsigned first = half; first < PERIOD; first += 2) {
+        if (first > 0)
+            skinny_advance_rows(array, rows);
+        uint32_t top = rows[0], second = skinny_shift_row(rows[1], 1);
+        for (unsigned round = first; round < SKINNY_ROUNDS; round += PERIOD) {
+            schedule->keys[round].rows[0] ^= top;
+            schedule->keys[round].rows[1] ^= second;
+            if (array == 1) {
+                top = lfsr2_eight_steps(top);
+                second = lfsr2_eight_steps(second);
+            }
+        }
+    }
+}
+
+void skinny_schedule_xor_tk1(skinny_schedule *schedule, unsigned half, const uint32_t rows[2])
+{
+    follow_half(schedule, 0, half, rows);
+}
+
+void skinny_schedule_xor_tk2(skinny_schedule *schedule, unsigned half, const uint32_t rows[2])
+{
+    follow_half(schedule, 1, half, rows);
+}
+
 /* Adds a cell to the first count rounds of a period that use it. Returns the cell a period later. */
 SKINNY_INLINE uint32_t add_cell(uint8_t *period, const uint8_t *places, unsigned count, unsigned array,
                                 uint32_t cell)

@@ -54,15 +54,19 @@ SKINNY_INLINE uint32_t skinny_inverse_lfsr(unsigned array, uint32_t cells)
     return array == 0 ? cells : array == 1 ? skinny_lfsr3(cells) : skinny_lfsr2(cells);
 }
 
-/* Brings a half from the bottom rows to the top: its cells become 1 7 0 5 and 2 6 4 3. */
+/* Brings two rows of an array from the bottom to the top: their cells become 1 7 0 5 and 2 6 4 3. */
+SKINNY_INLINE void skinny_advance_rows(unsigned array, uint32_t rows[2])
+{
+    uint32_t p = rows[0], q = rows[1];
+    rows[0] = skinny_lfsr(array, (p >> 8 & 0xff) | q >> 24 << 8 | (p & 0xff) << 16 | q >> 8 << 24);
+    rows[1] = skinny_lfsr(array, (p >> 16 & 0xff) | (q >> 8 & 0xff00) | (q & 0xff) << 16 | p >> 24 << 24);
+}
+
 SKINNY_INLINE void skinny_advance_half(skinny_tweakey_half *half)
 {
     SKINNY_UNROLLED
-    for (unsigned array = 0; array < SKINNY_TWEAKEY_ARRAYS; array++) {
-        uint32_t *rows = half->arrays[array], p = rows[0], q = rows[1];
-        rows[0] = skinny_lfsr(array, (p >> 8 & 0xff) | q >> 24 << 8 | (p & 0xff) << 16 | q >> 8 << 24);
-        rows[1] = skinny_lfsr(array, (p >> 16 & 0xff) | (q >> 8 & 0xff00) | (q & 0xff) << 16 | p >> 24 << 24);
-    }
+    for (unsigned array = 0; array < SKINNY_TWEAKEY_ARRAYS; array++)
+        skinny_advance_rows(array, half->arrays[array]);
 }
 
 SKINNY_INLINE void skinny_rewind_half(skinny_tweakey_half *half)
@@ -79,7 +83,7 @@ SKINNY_INLINE void skinny_rewind_half(skinny_tweakey_half *half)
 /* Returns the constants' share of a round key. */
 SKINNY_INLINE skinny_round_key skinny_constant_key(unsigned round)
 {
-    static const uint8_t constants[SKINNY_ROUNDS] = {SKINNY_ROUND_CONSTANTS};
+    static const uint8_t constants[] = {SKINNY_ROUND_CONSTANTS};
     uint32_t constant = constants[round];
     return (skinny_round_key){{(constant & 0x0f) | SKINNY_ROW0_CONSTANT, constant >> 4 << 8}};
 }

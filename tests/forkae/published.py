@@ -1,5 +1,6 @@
 """Answers from outside this project, and the inputs that give them."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -74,14 +75,16 @@ def nist_file(name):
 
 
 class _Remembering:
-    """A forkcipher that computes no call twice; the records of a file share most of theirs."""
+    """A primitive that computes no call twice; the records of a file share most of theirs."""
 
     def __init__(self, primitive):
         self._primitive, self._seen = primitive, {}
-        self.tweak_bytes = primitive.tweak_bytes
 
-    def encrypt(self, tweakey, block, branches):
-        call = tweakey.tobytes(), block.tobytes(), branches
+    def __getattr__(self, name):
+        return getattr(self._primitive, name)
+
+    def encrypt(self, tweakey, block, option):
+        call = tweakey.tobytes(), block.tobytes(), option
         if call not in self._seen:
-            self._seen[call] = self._primitive.encrypt(tweakey, block, branches)
-        return [output.copy() for output in self._seen[call]]
+            self._seen[call] = self._primitive.encrypt(tweakey, block, option)
+        return deepcopy(self._seen[call])

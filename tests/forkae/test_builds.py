@@ -1,22 +1,22 @@
 """A sample of builds that has every strategy, instance, board and compiler. benchmarks/forkae_answers.py has all."""
 
+from functools import partial
+
 import pytest
 
 import leakbench
 from leakbench.captures.benches import open_target
 from leakbench.captures.builder import build
 from leakbench.captures.catalogue import find_cipher, find_entry
-from leakbench.captures.known_answers import with_answers
 from leakbench.captures.settings import Settings
-from leakbench.captures.vectors import read_vectors, sample_inputs
+from leakbench.captures.vectors import read_vectors
 from leakbench.errors import LeakbenchError
 from tests.forkae import checks
 from tests.forkae.published import FILE_SHA256, long_record, nist_records
+from tests.forkae.samples import STRICT, each_of, sample_records
 from tests.forkae.unicorn_bench import UnicornBench
 from tests.reference_data import VECTORS, needs_reference_data
-from tests.tools import needs
 
-STRICT = ("-Wall", "-Wextra", "-Werror")
 BUILDS = [
     ("paef-forkskinny-128-288:portable", "stm32f0", "clang"),
     ("paef-forkskinny-64-192:portable", "stm32f1", "gcc"),
@@ -34,25 +34,7 @@ BUILDS = [
 ]
 
 
-def each_build(keep=lambda target, board: True):
-    return pytest.mark.parametrize(
-        ("target", "options"),
-        [
-            pytest.param(
-                target,
-                {"board": board, "compiler": compiler, "cflag": STRICT},
-                id=f"{target}-{board}-{compiler}",
-                marks=[needs("gcc" if board == "host" else "arm-none-eabi-gcc")] if compiler == "gcc" else [],
-            )
-            for target, board, compiler in BUILDS
-            if keep(target, board)
-        ],
-    )
-
-
-def sample_records(cipher):
-    inputs = sample_inputs(cipher, seed=0, short=True)
-    return with_answers(inputs, lambda ops: cipher.model.encrypt(ops.key, ops.nonce, ops.ad, ops.data))
+each_build = partial(each_of, BUILDS)
 
 
 @each_build()

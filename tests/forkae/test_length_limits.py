@@ -1,23 +1,11 @@
 import ctypes
-from ctypes import c_ulonglong as Length
 
 import pytest
 
 from leakbench.captures.catalogue import find_cipher
 from tests.forkae import host_library
+from tests.forkae.host_library import REJECTED, TOO_LONG, decrypt_nothing, encrypt
 from tests.forkae.published import counting_inputs
-
-REJECTED, TOO_LONG = -1, -2
-
-
-def encrypt(library, output, message, message_bytes, ad, ad_bytes, nonce=None, key=None):
-    arguments = (message, Length(message_bytes), ad, Length(ad_bytes), None, nonce, key)
-    return library.crypto_aead_encrypt(output, ctypes.byref(Length()), *arguments)
-
-
-def decrypt_nothing(library, ciphertext_bytes, ad_bytes):
-    arguments = (None, None, Length(ciphertext_bytes), None, Length(ad_bytes), None, None)
-    return library.crypto_aead_decrypt(None, ctypes.byref(Length()), *arguments)
 
 
 @pytest.mark.parametrize(
