@@ -82,7 +82,7 @@ def attribute(result: TvlaResult, inspector: Inspector, replay: Replay, *, maske
                 remedy=remedy(name, masked=masked, secret=bool(secret[part, column])),
             )
         )
-    grouped = _grouped_by_line(findings)
+    grouped = grouped_by_line(findings)
     listings = (*source_listings(grouped), *disassembly_listings(grouped, timeline.addresses, site))
     return Attribution(grouped, listings, unexamined)
 
@@ -142,7 +142,8 @@ def _depends_on_secret(parts: _ComponentTraces, operations: Operations) -> NDArr
     return moved
 
 
-def _grouped_by_line(findings: list[InstructionFinding]) -> tuple[InstructionFinding, ...]:
+def grouped_by_line(findings: list[InstructionFinding]) -> tuple[InstructionFinding, ...]:
+    """Merge the findings of a line and component, and order them: secrets first, then by effect."""
     groups: dict[object, list[InstructionFinding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (finding.depends_on != "secret", -finding.effect)):
         groups[_line(finding), finding.component, finding.depends_on].append(finding)

@@ -31,7 +31,7 @@ class Finding:
     line: int
     component: str
     depends_on: Literal["secret", "public"]
-    effect: float  # the largest difference of the class means, in units of the leakage model
+    effect: float  # the largest difference of the class means, in the traces' units
     effect_size: float  # that difference over the deviation of the whole sample
     max_abs_t: float
     sample: int  # where the effect is largest
@@ -83,16 +83,16 @@ class Explanation(Result):
     listings: tuple[Listing, ...] = field(default=(), metadata=BULK, repr=False)
 
     def summary(self) -> Sequence[Block]:
-        return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), *self._tables()]
+        return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), *self.tables()]
 
     def blocks(self) -> Sequence[Block]:
         return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), *self.details()]
 
     def details(self) -> Sequence[Block]:
         """Describe the findings, with annotated code, for a report that has already given the verdict."""
-        return [*self._tables(), *([Heading("Annotated code", 3), *self.listings] if self.listings else [])]
+        return [*self.tables(), *([Heading("Annotated code", 3), *self.listings] if self.listings else [])]
 
-    def _tables(self) -> list[Block]:
+    def tables(self) -> list[Block]:
         shown = self.leaks[:_TABLE_ROWS]
         if not shown:
             return []
@@ -103,7 +103,7 @@ class Explanation(Result):
                 f.component,
                 f.cause(),
                 f.depends_on,
-                f"{f.effect:.2f}",
+                f"{f.effect:.3g}",
                 f"{f.effect_size:.2f}",
                 f"{f.count:,}",
             )
@@ -111,7 +111,7 @@ class Explanation(Result):
         ]
         caption = (
             f"{len(shown)} of {len(self.leaks):,} findings ({self.source}); the JSON has them all. Effect is the "
-            "difference of the class means in model units, and d the same over the sample's deviation."
+            "difference of the class means in the traces' units, and d the same over the sample's deviation."
         )
         columns = ("Line", "What", "Component", "Cause", "Depends on", "Effect", "d", "Samples")
         remedies = {finding.remedy: finding.component for finding in shown}

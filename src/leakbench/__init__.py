@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from leakbench.workflows.cost import cost
     from leakbench.workflows.cpa import cpa
     from leakbench.workflows.doctor import doctor
+    from leakbench.workflows.energy import energy
     from leakbench.workflows.evaluate import evaluate
     from leakbench.workflows.explain import explain
     from leakbench.workflows.export import export
@@ -40,6 +41,7 @@ __all__ = [
     "cost",
     "cpa",
     "doctor",
+    "energy",
     "evaluate",
     "explain",
     "export",

@@ -17,7 +17,9 @@ from leakbench.captures.settings import Settings
 from leakbench.captures.store import is_store
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._leakage import assess_traces, run_controls
+from leakbench.workflows._measured_explain import explain_measured
 from leakbench.workflows._options import SortedOptions, is_target, sort_options
+from leakbench.workflows._recorded_settings import recorded_options
 from leakbench.workflows._trust import safe_to_rebuild
 from leakbench.workflows.evaluate import run_evaluation
 from leakbench.workflows.explain import explain_result
@@ -74,11 +76,16 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
         sample_rate=sample_rate,
         tvla=tvla,
     )
-    if rebuilt := _rebuilt(tvla):
+    rebuilt = _rebuilt(tvla)
+    if rebuilt and tvla.provenance["setup"]["bench"] == "sim":
         dossier = _with_simulated_tests(dossier, *rebuilt, chosen, timing_runs)
     elif is_store(Path(source)):
         with suppress(LeakbenchError):  # not every bench counts cycles
             dossier = replace(dossier, timing=stored_timing(Path(source)))
+        if rebuilt and tvla.crossings[0].any():
+            # The report says so if the leaks could not be traced, as for a core.
+            with suppress(LeakbenchError), opened_traces(source, chosen) as traces:
+                dossier = replace(dossier, explain=explain_measured(*rebuilt, traces, tvla))
     assert dossier.tvla is not None
     in_time = dossier.timing and dossier.timing.has_leak() and dossier.tvla.verdict not in ("leak", "invalid")
     deciding = dossier.timing if dossier.timing and in_time else dossier.tvla
@@ -86,26 +93,11 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
 
 
 def _rebuilt(tvla: Assessment) -> tuple[Build, Settings] | None:
-    """Return the very build and settings behind a simulated store, if they can be made again here."""
+    """Return the very build and settings behind a store, if they can be made again here."""
     provenance = tvla.provenance
-    if provenance.get("setup", {}).get("bench") != "sim":
+    if "setup" not in provenance:
         return None
-    identity, plan, bench = provenance["build"], provenance["plan"], provenance["bench"]
-    options = {
-        **provenance.get("build_options", {}),
-        **{
-            name: bench[name]
-            for name in ("model", "noise", "wait_states", "masks", "glitches")
-            if name in bench
-        },
-        **{name: plan[name] for name in ("seed", "fixed_set", "message_bytes", "ad_bytes")},
-        "fixed": plan.get("fixed"),
-        "weight": bench.get("weights"),
-        "board": identity["board"],
-        "plan": plan["name"],
-        "decrypt": plan["direction"] == "decrypt",
-        "traces": max(1, tvla.n_traces),
-    }
+    identity, options = provenance["build"], {**recorded_options(provenance), "traces": max(1, tvla.n_traces)}
     try:
         settings = Settings.from_options(options)
         built = build(identity["target"], settings) if safe_to_rebuild(settings) else None

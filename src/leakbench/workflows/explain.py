@@ -1,44 +1,57 @@
 """Where and why a build leaks."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from leakbench.analysis.assessment import Assessment
-from leakbench.analysis.explain.attribution import attribute
 from leakbench.analysis.explain.findings import Explanation
-from leakbench.analysis.explain.listings import source_listings
-from leakbench.analysis.explain.unequal_time import timing_findings
 from leakbench.analysis.sarif import leak_alerts
-from leakbench.captures.bench import Bench, Operations
-from leakbench.captures.benches import open_bench
+from leakbench.captures.bench import Bench
+from leakbench.captures.benches import bench_name, open_bench
 from leakbench.captures.builder import build
 from leakbench.captures.campaign import Campaign
-from leakbench.captures.settings import Settings
-from leakbench.captures.timeline import Inspector
+from leakbench.captures.settings import OPTIONS, Settings
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._directions import TargetName
-from leakbench.workflows._leakage import assess_bench, judging_settings
+from leakbench.workflows._leakage import assess_bench, assess_traces, judging_settings
+from leakbench.workflows._measured_explain import explain_measured
 from leakbench.workflows._options import sort_options
 from leakbench.workflows._outputs import OutPath, write_sarif
+from leakbench.workflows._recorded_settings import recorded_options
+from leakbench.workflows._simulated_explain import explain_simulated, without_findings
+from leakbench.workflows._trust import safe_to_rebuild
+from leakbench.workflows.open_traces import TraceSource
+from leakbench.workflows.tvla import opened_traces
 
-_AUDITED_TRACES = 2048
 
-
-def explain(target: TargetName, *, sarif: OutPath | None = None, **options: Any) -> Explanation:
+def explain(
+    target: TargetName,
+    *,
+    measured: TraceSource | None = None,
+    samples_per_cycle: float | None = None,
+    at: Sequence[int] = (),
+    sarif: OutPath | None = None,
+    **options: Any,
+) -> Explanation:
     """Find the first-order leaks of a target, and name the line and the part of the processor behind each.
 
-    A masked build runs without noise unless `noise` is given. `sarif` is a file to write the findings to.
+    A masked build runs without noise unless `noise` is given. `measured` is a store, file or array of traces
+    of the same image, whose peaks are explained instead; `at` names further samples of those to look up.
+    `sarif` is a file to write the findings to.
     """
-    chosen = sort_options(options)
-    if chosen.test.order > 1 or chosen.test.bivariate or chosen.test.chi_squared:
+    if any(options.get(name) for name in ("bivariate", "chi_squared")) or options.get("order", 1) != 1:
         raise LeakbenchError("explain covers first-order leaks. Use `leakbench tvla` for the other tests.")
-    built = build(target, chosen.settings)
-    settings = judging_settings(built, chosen.settings)
-    with open_bench(built, settings) as bench:
-        explanation = explain_result(bench, settings, assess_bench(bench, settings, chosen.test))
+    if measured is not None:
+        explanation = _explain_traces(target, measured, options, samples_per_cycle, at)
+    elif at or samples_per_cycle is not None:
+        raise LeakbenchError("at and samples_per_cycle describe measured traces. Name those with --measured.")
+    else:
+        chosen = sort_options(options)
+        built = build(target, chosen.settings)
+        settings = judging_settings(built, chosen.settings)
+        with open_bench(built, settings) as bench:
+            explanation = explain_result(bench, settings, assess_bench(bench, settings, chosen.test))
     if sarif:
         write_sarif(sarif, leak_alerts(explanation))
     return explanation
@@ -46,39 +59,43 @@ def explain(target: TargetName, *, sarif: OutPath | None = None, **options: Any)
 
 def explain_result(bench: Bench, settings: Settings, result: Assessment) -> Explanation:
     """Explain a test that this bench has run with these settings."""
-    explanation = Explanation(
-        target=bench.build.target,
-        board=bench.build.board.name,
-        verdict=result.verdict,
-        reason=result.reason,
-        n_traces=result.n_traces,
-        source=bench.info.source,
-        leaks=(),
-        noise=result.noise,
-        traces_at_default_noise=result.traces_at_default_noise,
-        warnings=result.warnings,
-    )
-    if result.verdict != "leak":
-        return explanation
     settings = settings.but(fixed_set=result.provenance.get("plan", {}).get("fixed_set", settings.fixed_set))
-    campaign = Campaign(bench, settings)
-    if bench.build.board.architecture == "fpga":
-        from leakbench.workflows.core_explain import explain_core
+    if bench_name(bench.build, settings) == "sim":
+        return explain_simulated(bench, settings, result)
+    unexplained = without_findings(bench.build, result, bench.info.source)
+    if not result.crossings[0].any():
+        return unexplained
+    try:
+        return explain_measured(bench.build, settings, Campaign(bench, settings), result)
+    except LeakbenchError as error:  # hours of capture should not be lost to this
+        return replace(unexplained, warnings=(*unexplained.warnings, f"No source lines: {error}"))
 
-        leaks = explain_core(campaign, result)
-        return replace(explanation, leaks=leaks, listings=tuple(source_listings(leaks)))
-    if not isinstance(bench, Inspector):
-        return explanation
-    if result.unequal_lengths:
-        operations = campaign.operations(0, min(len(campaign), max(_AUDITED_TRACES, 2 * result.n_traces)))
-        return replace(explanation, leaks=timing_findings(bench, operations))
 
-    def replay(start: int, stop: int) -> tuple[Operations, NDArray[np.uint8]]:
-        labels = campaign.plan.inputs(start, stop).labels
-        assert labels is not None
-        return campaign.operations(start, stop), labels
-
-    found = attribute(result, bench, replay, masked=bench.build.masked and settings.masks)
-    unexamined = [f"{found.unexamined_lines:,} more lines leak less strongly, and were not examined."]
-    warnings = (*explanation.warnings, *(unexamined if found.unexamined_lines else ()))
-    return replace(explanation, leaks=found.findings, listings=found.listings, warnings=warnings)
+def _explain_traces(
+    target: TargetName,
+    measured: TraceSource,
+    options: Mapping[str, Any],
+    samples_per_cycle: float | None,
+    at: Sequence[int],
+) -> Explanation:
+    given = {name: value for name, value in options.items() if name in OPTIONS and value is not None}
+    reading = {name: value for name, value in options.items() if name not in OPTIONS or name == "traces"}
+    chosen = sort_options(reading, for_target=False)
+    with opened_traces(measured, chosen) as traces:
+        recorded = recorded_options(traces.info.provenance)
+        if not safe_to_rebuild(Settings.from_options(recorded)):
+            recorded.pop("cflag", None)
+        settings = Settings.from_options({**recorded, **given})
+        built = build(target, settings)
+        if traces.info.provenance.get("build", {}).get("sha256", built.sha256) != built.sha256:
+            raise LeakbenchError(
+                f"The traces come from another image than this build of {built.target}. Give the same source, "
+                "compiler and flags."
+            )
+        has_classes = traces.read(0, 1).labels is not None
+        if not (has_classes or at):
+            raise LeakbenchError(
+                "The traces have no classes, so no peaks. Give --labels, or name samples with --at."
+            )
+        result = assess_traces(traces, chosen.test) if has_classes else None
+        return explain_measured(built, settings, traces, result, samples_per_cycle, at)
