@@ -9,6 +9,7 @@ from leakbench.analysis.cost import DirectionCost
 from leakbench.analysis.crossover import Crossover
 from leakbench.analysis.document import Block, Caution, Heading, Paragraph, Table
 from leakbench.analysis.evaluation import Evaluation, demoted
+from leakbench.analysis.published import beside_published
 from leakbench.analysis.result import Result, Verdict
 
 _OVERHEADS = {
@@ -18,7 +19,18 @@ _OVERHEADS = {
     "luts": "LUTs",
     "nj_per_bit": "Energy",
 }
-_TABLE_FIGURES = ("cycles_per_byte", "rom_bytes", "ram_bytes", "luts", "flip_flops", "nj_per_bit")
+_TABLE_FIGURES = (
+    "cycles_per_byte",
+    "rom_bytes",
+    "ram_bytes",
+    "luts",
+    "flip_flops",
+    "throughput_mbps",
+    "kbps_per_lut",
+    "mean_power_mw",
+    "peak_power_mw",
+    "nj_per_bit",
+)
 _TVLA_FIGURES = ("verdict", "source", "n_traces", "noise", "max_abs_t", "threshold", "traces_to_detection")
 _DETAILED_BUILDS = 16
 
@@ -60,6 +72,7 @@ class Comparison(Result):
             self._cost_table(),
             *self._overhead_table(),
             *self._crossover_table(),
+            *beside_published(self.names, self.builds),
             *map(Caution, self.warnings),
             *ending,
         ]
@@ -74,6 +87,8 @@ class Comparison(Result):
         blocks += comparison_plots.plots(self.names, self.builds)
         if self.overheads:
             blocks += [Heading("Masked against unmasked"), *self._overhead_table()]
+        if published := beside_published(self.names, self.builds):
+            blocks += [Heading("Beside the published figures"), *published]
         if self.crossovers:
             blocks += [Heading("Crossovers"), *self._crossover_table()]
         return blocks

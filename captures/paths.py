@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).parent.parent
 TARGETS = _PACKAGE / "targets"
 HAL = _PACKAGE / "hal"
 FPGA = _PACKAGE / "fpga"
+NOTEBOOKS = _PACKAGE / "notebooks"
 
 
 def cache_folder(name: str) -> Path:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from leakbench.workflows.capture import capture
     from leakbench.workflows.compare import compare
     from leakbench.workflows.convert import convert
+    from leakbench.workflows.copy_notebooks import copy_notebooks
     from leakbench.workflows.cost import cost
     from leakbench.workflows.cpa import cpa
     from leakbench.workflows.doctor import doctor
@@ -38,6 +39,7 @@ __all__ = [
     "capture",
     "compare",
     "convert",
+    "copy_notebooks",
     "cost",
     "cpa",
     "doctor",

@@ -12,10 +12,11 @@ import leakbench
 from leakbench.analysis.cost import LengthCost
 from leakbench.analysis.crossover import Crossover, find_crossovers
 from leakbench.cli import application
+from tests.examples import EXAMPLES
 from tests.tools import needs
 
 CIPHER = "paef-forkskinny-128-288"
-TOY = Path(__file__).parents[1] / "timing" / "toy"
+TOY = EXAMPLES / "timing-toy"
 
 
 def run(*arguments, status=0):

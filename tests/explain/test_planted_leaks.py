@@ -7,6 +7,7 @@ import pytest
 
 import leakbench
 from leakbench.captures.randomness import random_rows
+from tests.examples import EXAMPLES
 
 # r2 and r3 are the shares of a key word; r4 and r5 are unrelated random words.
 HEAD = """    .syntax unified
@@ -50,7 +51,7 @@ def lopsided_seed(stream):
 
 
 def explain(folder, lines, **options):
-    shutil.copytree(Path(__file__).parent / "planted", folder, dirs_exist_ok=True)
+    shutil.copytree(EXAMPLES / "masking-toy", folder, dirs_exist_ok=True)
     source = HEAD + "".join(f"    {line}\n" for line in lines)
     (folder / "planted.S").write_text(source + TAIL)
     options = {"seed": lopsided_seed("fixed key"), "board": "stm32f0", "traces": 6000, **options}

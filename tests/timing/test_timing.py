@@ -8,8 +8,9 @@ import leakbench
 from leakbench.analysis.dudect import run_dudect
 from leakbench.analysis.timing import judge_measured
 from leakbench.captures.timings import Timings
+from tests.examples import EXAMPLES
 
-TOY = Path(__file__).parent / "toy"
+TOY = EXAMPLES / "timing-toy"
 
 
 def line_of(fault):

@@ -43,7 +43,7 @@ def command(
     """Make a command of a function that returns a result.
 
     Each of `settings` is a group of `Settings`, the name of one setting, or further shared flags. Those
-    that the user changed reach the function's `**options`. `gate` adds the flags that act on a verdict.
+    that the user typed reach the function's `**options`. `gate` adds the flags that act on a verdict.
     """
     shared: dict[str, tuple[Any, Any]] = {}
     for item in settings:
@@ -51,9 +51,15 @@ def command(
 
     def decorate(function: Callable[..., "Result"]) -> Callable[..., None]:
         @functools.wraps(function)
-        def run(as_json: bool, fail_on_leak: bool = False, require_clean: bool = False, **given: Any) -> None:
+        def run(
+            context: typer.Context,
+            as_json: bool,
+            fail_on_leak: bool = False,
+            require_clean: bool = False,
+            **given: Any,
+        ) -> None:
             arguments = {
-                name: value for name, value in given.items() if name not in shared or value != shared[name][1]
+                name: value for name, value in given.items() if name not in shared or _typed(context, name)
             }
             result = _call(function, arguments, as_json)
             _show(result, as_json)
@@ -68,7 +74,8 @@ def command(
                 raise typer.Exit(1)
 
         own = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        added = [
+        added = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
+        added += [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for name, (annotation, default) in {**shared, **(_GATES if gate else {}), **_JSON}.items()
         ]
@@ -77,6 +84,11 @@ def command(
         return run
 
     return decorate
+
+
+def _typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
 
 
 def _setting_flags(selection: str) -> Flags:

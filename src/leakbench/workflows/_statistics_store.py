@@ -42,13 +42,16 @@ class StatisticsRecording(Recording):
 
 def stored_statistics(path: Path) -> TvlaResult | None:
     """Return the test that a statistics-only store holds, or None if the path is anything else."""
-    if not is_store(path):
+    accumulator = stored_accumulator(path)
+    if accumulator is None:
         return None
-    info, manifest = read_manifest(path)
-    if not manifest.get("statistics"):
-        return None
-    accumulator = _checkpoint(path, manifest)
-    return accumulator.result(replace(info, n_traces=accumulator.n_traces))
+    return accumulator.result(replace(read_manifest(path)[0], n_traces=accumulator.n_traces))
+
+
+def stored_accumulator(path: Path) -> TvlaAccumulator | None:
+    """Return the sums of a statistics-only store."""
+    manifest = read_manifest(path)[1] if is_store(path) else {}
+    return _checkpoint(path, manifest) if manifest.get("statistics") else None
 
 
 def _checkpoint(path: Path, manifest: Mapping[str, Any]) -> TvlaAccumulator:

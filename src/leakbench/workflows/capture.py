@@ -1,6 +1,6 @@
 """A stored campaign."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
@@ -27,13 +27,15 @@ def capture(
     statistics_only: bool = False,
     order: int | None = None,
     report: Mapping[str, Any] | None = None,
+    live: bool = False,
     on_batch: Callable[[Batch], object] | None = None,
     **options: Any,
 ) -> CaptureResult:
     """Run a campaign into the store `out`. The same call resumes it, and more `traces` extend it.
 
     `target` may be a TOML campaign file, which the arguments override. `statistics_only` keeps the sums of a
-    t-test to `order` and no traces. `report` holds notes such as the lab's name. `on_batch` sees each batch.
+    t-test to `order` and no traces. `report` holds notes such as the lab's name. `on_batch` sees each batch,
+    and `live` draws the t-curve in a notebook as it grows.
     An interrupt returns a result whose `interrupted` is true; nothing captured is lost.
     """
     file = (
@@ -66,7 +68,12 @@ def capture(
                 )
             else:
                 recording = Recording(campaign, store, notes)
-            return _run(recording, on_batch)
+            observers = [on_batch] if on_batch else []
+            if live:
+                from leakbench.workflows._live import live_curve
+
+                observers.append(live_curve(recording))
+            return _run(recording, observers)
     except UnusableTracesError as error:
         kind = LeakbenchError if isinstance(error, UnequalLengthError) else WrongOutputError
         raise kind(str(error)) from error
@@ -86,7 +93,7 @@ def _with_earlier_count(settings: Settings, path: Path) -> Settings:
     return settings
 
 
-def _run(recording: Recording, on_batch: Callable[[Batch], object] | None) -> CaptureResult:
+def _run(recording: Recording, observers: Sequence[Callable[[Batch], object]]) -> CaptureResult:
     first, path = recording.next_index, recording.store.path
     earlier, asked = first - sum(recording.dropped), len(recording.campaign)
     checks = QualityChecks(replace(recording.info, n_traces=max(1, recording.planned - first)))
@@ -96,8 +103,8 @@ def _run(recording: Recording, on_batch: Callable[[Batch], object] | None) -> Ca
         def watch(batch: Batch) -> None:
             checks.update(replace(batch, start=batch.start - first))
             advance(recording.next_index - batch.start)
-            if on_batch:
-                on_batch(batch)
+            for observer in observers:
+                observer(batch)
 
         interrupted = recording.run(watch)
     info, manifest = read_manifest(path)

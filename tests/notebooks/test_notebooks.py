@@ -1,0 +1,55 @@
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import leakbench
+from leakbench.captures.paths import NOTEBOOKS
+from tests.tools import needs
+
+# What each notebook is cut down to, and what its output must then contain.
+RUNS = {
+    "01": ("TRACES = 600", ["passed", "'leak'", "image/png"]),
+    "02": (
+        "TRACES = 300; STRATEGIES = ['table4']; BOARDS = ['zynq-a9']",
+        ["table4 on zynq-a9", "Instructions per byte"],
+    ),
+    "03": (
+        "TRACES = 500; STRATEGIES = ['fixsliced', 'masked']",
+        ["Masked against unmasked", "The strongest pairs"],
+    ),
+    "04": ("TRACES = 4000", ["'no-leak-detected'", "planted.S:14", "load_bus", "No leakage was detected"]),
+    "05": ("MEASUREMENTS = 12_000", ["Time depends on the class", "toy.c:", "Every operation took the same"]),
+    "06": ("TRACES = 300", ["LUTs", "simulated", "Leakage was found"]),
+    "07": ("TRACES = 500", ["Where it leaks", "imported", "Trace Header Set"]),
+    "08": ("TRACES = 256", ["inconclusive", "were reproduced"]),
+    "09": (
+        "TRACES = 64; SHORT['lengths'] = LONG['lengths'] = [16, 128]; SHORT['ad_lengths'] = [0]",
+        ["Crossovers"],
+    ),
+    "10": (
+        "TRACES = 512; CORES = {'board': 'spartan6'}; TARGETS = ['acorn-128']",
+        ["Beside the published figures"],
+    ),
+}
+
+
+def test_notebooks_are_copied_but_never_overwritten(tmp_path):
+    first = leakbench.copy_notebooks(tmp_path)
+    assert sorted(name[:2] for name in first.copied if name.endswith(".ipynb")) == list(RUNS)
+    (tmp_path / first.copied[0]).write_text("mine")
+    assert leakbench.copy_notebooks(tmp_path).copied == ()
+    assert (tmp_path / first.copied[0]).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "number", [pytest.param(n, marks=[needs("yosys")] * (n in ("06", "10"))) for n in RUNS]
+)
+def test_a_notebook_runs_headless(tmp_path, number):
+    leakbench.copy_notebooks(tmp_path)
+    notebook = nbformat.read(next(NOTEBOOKS.glob(f"{number}-*.ipynb")), as_version=4)
+    (parameters,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
+    smaller, expected = RUNS[number]
+    parameters.source += f"\n{smaller}"
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = str([cell.outputs for cell in notebook.cells if cell.cell_type == "code"])
+    assert [text for text in expected if text not in shown] == []
