@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from leakbench.captures.build import Build
 from leakbench.captures.ciphers import Bytes, Direction
+from leakbench.captures.randomness import random_rows
 from leakbench.captures.traces import Source
 from leakbench.errors import LeakbenchError
 
@@ -36,6 +37,15 @@ class Operations:
         """Return some of the rows."""
         columns = ("key", "nonce", "ad", "data", "indices")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+
+    def with_other_secrets(self, attempt: int = 0) -> "Operations":
+        """Return these with random keys and plaintexts, but the same public inputs and masks."""
+        key = random_rows(attempt, "other key", self.indices, self.key.shape[1])
+        if self.direction == "decrypt":
+            return replace(self, key=key)
+        return replace(
+            self, key=key, data=random_rows(attempt, "other data", self.indices, self.data.shape[1])
+        )
 
 
 @dataclass(frozen=True)

@@ -156,9 +156,9 @@ def _operations(
 
 def _joined(parts: list[Operations]) -> Operations:
     names = ("key", "nonce", "ad", "data", "indices")
-    return replace(
-        parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    )
+    columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+    key, nonce, ad, data, indices = columns
+    return Operations(parts[0].direction, key, nonce, ad, data, indices, parts[0].seed)
 
 
 def _column(records: Sequence[Record], positions: list[int], name: str) -> Bytes:

@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 from leakbench.errors import LeakbenchError, unknown_name
 
@@ -29,7 +29,7 @@ class Option:
 
 def _option(default: T, group: Group, kind: type, help: str, **checks: Any) -> T:
     metadata = {"option": Option(group, kind, help, **checks)}
-    return cast(T, field(default_factory=lambda: default, metadata=metadata))
+    return field(default_factory=lambda: default, metadata=metadata)
 
 
 @dataclass(frozen=True)

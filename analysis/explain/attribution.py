@@ -15,7 +15,6 @@ from leakbench.analysis.explain.listings import disassembly_listings, source_lis
 from leakbench.analysis.explain.remedies import remedy
 from leakbench.analysis.leakage import TvlaOptions, TvlaResult, run_tvla
 from leakbench.captures.bench import Operations
-from leakbench.captures.randomness import random_rows
 from leakbench.captures.timeline import Inspector, Site, Timeline
 from leakbench.captures.traces import Batch, TraceInfo, TraceSet
 
@@ -126,16 +125,9 @@ def _representatives(
 
 def _depends_on_secret(parts: _ComponentTraces, operations: Operations) -> NDArray[np.bool_]:
     """Change key and plaintext but keep public inputs and masks, and see which values move."""
-    secrets = ("key", "data") if operations.direction == "encrypt" else ("key",)
-    changed = {
-        name: random_rows(
-            operations.seed, f"other {name}", operations.indices, getattr(operations, name).shape[1]
-        )
-        for name in secrets
-    }
     try:
         moved: NDArray[np.bool_] = (
-            parts.values(operations) != parts.values(replace(operations, **changed))
+            parts.values(operations) != parts.values(operations.with_other_secrets())
         ).any(axis=0)
     except ValueError:  # a rejection took a shorter path, so nothing can be shown to be public
         return np.ones(parts.info.n_samples, bool)

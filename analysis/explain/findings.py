@@ -90,7 +90,10 @@ class Explanation(Result):
 
     def details(self) -> Sequence[Block]:
         """Describe the findings, with annotated code, for a report that has already given the verdict."""
-        return [*self.tables(), *([Heading("Annotated code", 3), *self.listings] if self.listings else [])]
+        blocks = self.tables()
+        if self.listings:
+            blocks += [Heading("Annotated code", 3), *self.listings]
+        return blocks
 
     def tables(self) -> list[Block]:
         shown = self.leaks[:_TABLE_ROWS]

@@ -45,7 +45,7 @@ def disassembly_listings(
     findings: Sequence[InstructionFinding], addresses: NDArray[np.int64], site: Callable[[int], Site]
 ) -> list[Listing]:
     """Return the instructions that ran just before each of the strongest findings."""
-    listings = []
+    listings: list[Listing] = []
     for finding in list({finding.address: finding for finding in findings[::-1]}.values())[::-1]:
         if len(listings) == _DISASSEMBLY_FINDINGS:
             break

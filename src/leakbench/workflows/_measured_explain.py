@@ -1,6 +1,7 @@
 """Explains traces from a real bench or a file with the simulation of the same image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import cast
 
@@ -73,9 +74,9 @@ def explain_measured(
             f"The alignment explains only {alignment.fit:.0%} of the mean trace, so do not trust these lines. "
             "Check the image, --samples-per-cycle and --wait-states, and crop the traces to start near the call."
         )
-    changes = {"leaks": leaks, "listings": tuple(source_listings(leaks)), "warnings": tuple(warnings)}
+    base = replace(base, leaks=leaks, listings=tuple(source_listings(leaks)), warnings=tuple(warnings))
     return MeasuredExplanation(
-        **vars(base) | changes, alignment=samples.summary(), prediction=prediction, located=located
+        **vars(base), alignment=samples.summary(), prediction=prediction, located=located
     )
 
 

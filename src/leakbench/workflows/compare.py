@@ -115,7 +115,8 @@ def _pairs(
     """Return what to build for which board, board by board, and what was asked for but does not suit."""
     pairs: list[tuple[TargetName, str | None]] = []
     unsuited = []
-    for board, target in product(boards or [None], targets):
+    places: Sequence[str | None] = [*boards] or [None]
+    for board, target in product(places, targets):
         if names_path(target):
             pairs.append((target, board))
         elif widen or ":" not in str(target):

@@ -88,7 +88,7 @@ def kept_statistics(source: TraceSource, chosen: SortedOptions) -> Assessment | 
         asked.pop("order", None)
     if asked:
         raise LeakbenchError(
-            f"{source} holds only the sums of a test to order {result.options.order}, so {', '.join(asked)} cannot "
+            f"This store holds only the sums of a test to order {result.options.order}, so {', '.join(asked)} cannot "
             "be applied. Capture again without --statistics-only."
         )
     return annotated(result)
