@@ -66,6 +66,8 @@ def _assembler_flags(toolchain: Toolchain, unit: Unit) -> list[str]:
     flags = ["-x", "assembler-with-cpp", f"-I{unit.source.parent}"]
     if toolchain.board.architecture.startswith("armv7"):
         flags.append("-Wa,-mimplicit-it=always")
+    if toolchain.board.architecture == "armv7a" and toolchain.compiler == "gcc":
+        flags += ["-include", str(toolchain.board.folder.resolve() / "thumb.inc")]
     return flags
 
 

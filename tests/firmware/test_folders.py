@@ -147,6 +147,14 @@ def test_code_that_only_gcc_takes_is_built_with_it(folder):
 
 
 @needs("arm-none-eabi-gcc")
+def test_assembly_that_names_no_instruction_set_becomes_thumb(folder):
+    source = folder / "toy.c"
+    source.write_text(source.read_text().replace("(void)nsec;", "(void)nsec; void vector(void); vector();"))
+    (folder / "vector.S").write_text(".global vector\n.type vector, %function\nvector: veor q0, q0, q0\nbx lr\n")
+    assert encrypts(folder, board="zynq-a9", compiler="gcc")
+
+
+@needs("arm-none-eabi-gcc")
 def test_code_for_another_processor_names_the_boards_that_work(folder):
     (folder / "dsp.S").write_text(".syntax unified\n.thumb\nuadd8 r0, r1, r2\n")
     with pytest.raises(LeakbenchError, match=r"(?s)dsp.S:3.*another processor.* one of stm32f3, zynq-a9\.$"):
