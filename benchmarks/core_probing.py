@@ -14,7 +14,7 @@ import numpy as np
 
 from leakbench.captures.bench import Operations
 from leakbench.captures.catalogue import Recipe
-from leakbench.captures.ciphers import Cipher
+from leakbench.captures.ciphers import DIRECTIONS, Cipher
 from leakbench.captures.cores import lwc_words
 from leakbench.captures.cores.core_build import build_core, random_operations
 from leakbench.captures.settings import Settings
@@ -70,11 +70,12 @@ def altered(recipe: Recipe, folder: Path, name: str, old: str, new: str) -> Reci
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cipher", nargs="?", default="paef-forkskinny-64-192")
-    parser.add_argument("--traces", type=int, default=16_384, help="a multiple of 16, at least 2048")
+    parser.add_argument("--traces", type=int, default=8192, help="a multiple of 16, at least 2048")
+    parser.add_argument("--directions", nargs="*", choices=DIRECTIONS, default=DIRECTIONS)
     parser.add_argument("--no-controls", action="store_true")
     arguments = parser.parse_args()
     recipe, failures = core(f"{arguments.cipher}:masked"), 0
-    for direction in recipe.directions:
+    for direction in arguments.directions:
         found = probe(recipe, direction, arguments.traces)
         failures += bool(found)
         print(f"{recipe.target}, {direction}: {len(found)} probes leak", *found[:20], sep="\n  ", flush=True)

@@ -69,7 +69,8 @@ def mix(words: Words, rounds: int) -> None:
 
 
 def _almost_add(x: Words, y: Words) -> Words:
-    return x ^ y ^ (x & y) << np.uint32(1)
+    total: Words = x ^ y ^ (x & y) << np.uint32(1)
+    return total
 
 
 def _rotate_right(x: Words, turn: int) -> Words:
