@@ -7,6 +7,7 @@ PATH is a checkout of usnistgov/Lightweight-Cryptography-Benchmarking.
 
 import argparse
 import csv
+import math
 import random
 import statistics
 import time
@@ -30,21 +31,20 @@ def candidates(checkout: Path) -> list[Path]:
     return [path for path in folders if "avr" not in path.name.lower() and path.parent.name != "empty_aead"]
 
 
-def evaluate(folder: Path, traces: int) -> tuple[bool, str]:
-    """Evaluate with no option but the number of traces, and run the whole known-answer file."""
+def evaluate(folder: Path, traces: int, slow: float) -> tuple[bool, str]:
+    """Evaluate with no option but the number of traces. Unless the code is slow, run all its known answers."""
     try:
-        result, answers = leakbench.evaluate(folder, traces=traces), leakbench.kat(folder)
+        result = leakbench.evaluate(folder, traces=traces)
+        quick = result.cost and result.cost.encrypt and result.cost.encrypt.cycles_per_byte < slow
+        answers = leakbench.kat(folder) if quick else result.kat
     except leakbench.LeakbenchError as error:
         lines = str(error).replace(f"{folder}/", "").splitlines()
         return False, " ... ".join(dict.fromkeys([lines[0], lines[-1]]))
-    complete = result.timing and result.tvla and result.cost and result.tvla.verdict != "invalid"
-    passed = (
-        bool(complete)
-        and answers.reference.startswith("LWC_AEAD_KAT")
-        and answers.failed == answers.skipped == 0
-    )
-    verdicts = f"timing {result.timing.verdict}, power {result.tvla.verdict}" if complete else result.reason
-    return passed, f"{result.board}: {answers.passed} answers right, {answers.failed} wrong; {verdicts}"
+    summary = f"{result.board}: {answers.passed} answers right, {answers.failed} wrong"
+    if not (result.timing and result.tvla and result.cost) or result.tvla.verdict == "invalid":
+        return False, f"{summary}; {result.reason}"
+    passed = answers.reference.startswith("LWC_AEAD_KAT") and answers.failed == answers.skipped == 0
+    return passed, f"{summary}; timing {result.timing.verdict}, power {result.tvla.verdict}"
 
 
 def simulated_cycles(folder: Path, board: str, wait_states: int) -> int | None:
@@ -98,6 +98,13 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--traces", type=int, default=256)
+    parser.add_argument(
+        "--slow",
+        type=float,
+        default=math.inf,
+        help="cycles per byte above which only evaluate's short set is run",
+    )
+    parser.add_argument("--start", type=int, default=0, help="resume after this many folders of the sample")
     parser.add_argument("--only", choices=("evaluate", "cycles"))
     arguments = parser.parse_args()
     population = candidates(arguments.checkout)
@@ -105,13 +112,13 @@ def main() -> None:
         parser.error(
             f"{arguments.checkout} has {len(population)} implementation folders; is it the right checkout?"
         )
-    folders = random.Random(arguments.seed).sample(population, arguments.sample)
+    folders = random.Random(arguments.seed).sample(population, arguments.sample)[arguments.start :]
 
     if arguments.only != "cycles":
         passed = 0
         for folder in folders:
             started = time.process_time()
-            good, summary = evaluate(folder, arguments.traces)
+            good, summary = evaluate(folder, arguments.traces, arguments.slow)
             passed += good
             name, seconds = f"{folder.parent.name}/{folder.name}", time.process_time() - started
             print(f"{'pass' if good else 'FAIL'} {name:60} {seconds:5.0f} s  {summary}", flush=True)

@@ -12,9 +12,7 @@ from leakbench.captures.paths import HAL, TARGETS
 
 FOLDER = (TARGETS / "harness").resolve()
 IDENTITY_BYTES = 16
-GUARD_BYTES = 16
 GUARD_VALUE = 0xA5
-SCRUBBED_STACK_BYTES = 2048
 
 
 class Buffer(IntEnum):

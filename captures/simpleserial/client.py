@@ -11,6 +11,8 @@ from enum import IntFlag
 import numpy as np
 
 from leakbench.captures.bench import InputTooLongError, Operations, Outcome
+from leakbench.captures.benches.emulator.bench import EmulatorBench
+from leakbench.captures.benches.emulator.harness_program import HarnessProgram
 from leakbench.captures.firmware import FirmwareBuild
 from leakbench.captures.firmware.harness import (
     COUNTERS,
@@ -37,8 +39,7 @@ from leakbench.errors import LeakbenchError
 PROTOCOL_VERSION = 1
 _LOAD_BYTES = MAX_DATA_BYTES - 4
 _FETCH_BYTES = 112  # with its frame and acknowledgement, within the smallest scope's 128-byte buffer
-# Room for the cipher's stack when masks take all the rest.
-_STACK_RESERVE_SHARE = 4
+_STACK_MARGIN_BYTES = 64  # the command loop's frames may be deeper than the simulator allows for
 
 
 class _Step(IntFlag):
@@ -73,6 +74,8 @@ class FirmwareClient:
         self.link, self.build, self.operation_seconds = link, build, operation_seconds
         self._wait_states = settings.wait_states
         self._masks = MaskSupply("randombytes" in build.elf.symbols, settings.masks)
+        self._simulator = EmulatorBench(HarnessProgram(build, Settings()), Settings())
+        self._room: dict[Shape, int] = {}
         self._counted: set[Shape] = set()
         self._layout: tuple[Shape, int] | None = None
         self._loaded: Operations | None = None
@@ -122,12 +125,12 @@ class FirmwareClient:
         """Send one operation with all the masks it needs, and have its inputs shared."""
         if self._masks.length(operation) and shape_of(operation) not in self._counted:
             self._run_one(operation)
-        try:
-            self._load(operation, self._masks.length(operation))
-        except InputTooLongError as error:
-            if not (masks := self._masks.length(operation)):
-                raise
-            raise InputTooLongError(f"{error} One operation also takes {masks:,} bytes of masks.") from None
+        if (masks := self._masks.length(operation)) > (room := self._room_for_masks(operation)):
+            raise InputTooLongError(
+                f"One operation of {self.build.target} takes {masks:,} bytes of masks, and {self.build.board.name} "
+                f"has room for {room:,}. Use shorter inputs, fewer shares, or a board with more RAM."
+            )
+        self._load(operation, masks)
 
     def start(self) -> None:
         """Start the loaded operation, which raises the trigger. Do not wait for it."""
@@ -182,13 +185,18 @@ class FirmwareClient:
                 return result
 
     def _room_for_masks(self, operation: Operations) -> int:
-        """Return a number of masks that leaves room for the buffers and the stack."""
-        elf, (_, ad_bytes, data_bytes) = self.build.elf, shape_of(operation)
-        arena = elf.address("hal_arena_end") - elf.address("hal_arena_start")
-        buffers = (1 + (self.build.shares or 0)) * (
-            ad_bytes + 2 * data_bytes + 8 * self.build.cipher.key_bytes
-        )
-        return max(0, arena - arena // _STACK_RESERVE_SHARE - buffers - 512)
+        """Return the RAM that buffers, heap and stack leave. A board cannot tell, so the simulator is asked."""
+        shape = shape_of(operation)
+        if shape not in self._room:
+            try:
+                self._room[shape] = self._simulator.free_ram(operation) - _STACK_MARGIN_BYTES
+            except (
+                FirmwareFaultError
+            ):  # the board may have an instruction or a peripheral that the simulator lacks
+                self._room[shape] = (self.build.board.ram_bytes or 0) // 4
+        if self._room[shape] < 0:
+            raise too_long(self.build, operation)
+        return self._room[shape]
 
     def _load(self, operation: Operations, mask_bytes: int) -> None:
         direction, ad_bytes, data_bytes = shape = shape_of(operation)

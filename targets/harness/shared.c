@@ -39,17 +39,20 @@ void harness_size_shares(void)
         shared_bytes(BY_DIRECTION(BYTES(OUTPUT), BYTES(DATA)), HARNESS_SHARES_C);
 }
 
-static __attribute__((noinline)) void generate_shares(void)
+/* The simulator calls this and harness_scrub_stack() one by one, to see how deep each goes. */
+__attribute__((noinline)) void harness_generate_shares(void)
 {
     for (int shared = HARNESS_SHARED_KEY; shared <= HARNESS_SHARED_DATA; shared++)
         memset(harness.buffers[shared].start, 0, harness.buffers[shared].bytes);
     BY_DIRECTION(generate_shares_encrypt, generate_shares_decrypt)(
         START(DATA), START(SHARED_DATA), BYTES(DATA), START(AD), START(SHARED_AD), BYTES(AD), START(NONCE),
         START(SHARED_NONCE), START(KEY), START(SHARED_KEY));
+    memset(harness.heap_top, 0, (size_t)(harness.heap_peak - harness.heap_top));
+    harness.heap_peak = harness.heap_top;
 }
 
 /* The cipher's frames would overwrite the unmasked words that sharing left on the stack, and that leaks. */
-static __attribute__((noinline)) void scrub_stack(void)
+__attribute__((noinline)) void harness_scrub_stack(void)
 {
     size_t bytes = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)harness.heap_peak;
     if (bytes <= SCRUB_MARGIN_BYTES + sizeof(uint32_t))
@@ -63,10 +66,8 @@ static __attribute__((noinline)) void scrub_stack(void)
 
 void harness_share(void)
 {
-    generate_shares();
-    memset(harness.heap_top, 0, (size_t)(harness.heap_peak - harness.heap_top));
-    harness.heap_peak = harness.heap_top;
-    scrub_stack();
+    harness_generate_shares();
+    harness_scrub_stack();
 }
 
 int harness_call_cipher(void)

@@ -150,7 +150,9 @@ def test_code_that_only_gcc_takes_is_built_with_it(folder):
 def test_assembly_that_names_no_instruction_set_becomes_thumb(folder):
     source = folder / "toy.c"
     source.write_text(source.read_text().replace("(void)nsec;", "(void)nsec; void vector(void); vector();"))
-    (folder / "vector.S").write_text(".global vector\n.type vector, %function\nvector: veor q0, q0, q0\nbx lr\n")
+    (folder / "vector.S").write_text(
+        ".global vector\n.type vector, %function\nvector: veor q0, q0, q0\nbx lr\n"
+    )
     assert encrypts(folder, board="zynq-a9", compiler="gcc")
 
 

@@ -186,6 +186,13 @@ def test_what_does_not_fit_is_refused():
             client.load(toy.encryptions(1))
 
 
+def test_masks_leave_a_deep_stack_its_room():
+    build = toy.build("masked", "stm32f1", define=["DRAWN_WORDS=3000", "LITTER_WORDS=1400"])
+    operations = toy.encryptions(1)
+    with started(build) as pipe:
+        assert connected(pipe, build).run(operations).gave(toy.ciphertexts(operations, "masked")).all()
+
+
 def test_an_overrun_is_reported():
     build = toy.build(board="zynq-a9", define=["FAULT_OVERRUN"])
     with started(build) as pipe, pytest.raises(FirmwareFaultError, match="past the end"):

@@ -136,6 +136,9 @@ def test_masks_that_a_real_board_could_not_hold_are_a_warning():
     sim = bench("masked", "cw-nano", define=["DRAWN_WORDS=1000"])
     sim.run(toy.encryptions(1), record=True)
     assert any("4,016 bytes of masks" in warning for warning in sim.info.warnings)
+    modest = bench("masked", "cw-nano", define=["DRAWN_WORDS=500"])
+    modest.run(toy.encryptions(1), record=True)
+    assert modest.info.warnings == modest.build.board.caveats
 
 
 def test_timeline_and_audit_name_source_lines():

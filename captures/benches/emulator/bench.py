@@ -125,6 +125,10 @@ class EmulatorBench(Bench):
         first = operations.select(slice(1))
         return self._program.usage(first, self._run(first))
 
+    def free_ram(self, operations: Operations) -> int:
+        """Return how many bytes of the board's RAM the first operation leaves for its masks."""
+        return self._program.free_ram(self._run(operations.select(slice(1))))
+
     def _outcome(self, operations: Operations, run: emulator.Run) -> Outcome:
         output, accepted = self._program.results(operations, run)
         return Outcome(output, accepted, self._program.traced_call(run).cycles, run.samples)

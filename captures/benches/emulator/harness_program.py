@@ -15,7 +15,7 @@ from leakbench.captures.benches.emulator.harness_layout import Layout, as_state,
 from leakbench.captures.benches.emulator.overruns import SLACK, SLACK_BYTES, Overruns
 from leakbench.captures.benches.emulator.program import Program, Step, filled_region
 from leakbench.captures.ciphers import Bytes
-from leakbench.captures.firmware import FirmwareBuild, harness
+from leakbench.captures.firmware import FirmwareBuild
 from leakbench.captures.firmware.harness import OPERATION, Buffer
 from leakbench.captures.firmware.listing import Listing
 from leakbench.captures.firmware.operations import MAX_MASK_BYTES, MaskSupply, Shape, shape_of, too_long
@@ -25,6 +25,7 @@ from leakbench.captures.timeline import Usage
 # Masks lie outside the board's RAM, so that their number moves no buffer and limits no message.
 _MASKS_START = 0x6000_0000
 _HARNESS_STACK_BYTES = 96  # what the firmware's main loop has in use when it calls the cipher
+_MEMSET_STACK_BYTES = 32
 _INPUTS = {Buffer.KEY: "key", Buffer.NONCE: "nonce", Buffer.AD: "ad", Buffer.DATA: "data"}
 
 
@@ -77,7 +78,9 @@ class HarnessProgram(Program):
             *(call(address, []) for address in self._constructors),
         ]
         if self._shares:
-            steps.append(call(self._elf.address("harness_share"), []))
+            steps += [
+                call(self._elf.address(f"harness_{name}"), []) for name in ("generate_shares", "scrub_stack")
+            ]
             if self._unscrubbed_bytes:
                 steps.append(
                     emulator.Write(self._stack - self._unscrubbed_bytes, bytes(self._unscrubbed_bytes))
@@ -93,7 +96,7 @@ class HarnessProgram(Program):
         return [*steps, emulator.Read(start, length + layout.spill + SLACK_BYTES)]
 
     def traced_call(self, run: emulator.Run) -> emulator.CallResult:
-        return run.calls[len(self._constructors) + self._shares]
+        return run.calls[len(self._constructors) + 2 * self._shares]
 
     def results(self, operations: Operations, run: emulator.Run) -> tuple[Bytes, NDArray[np.bool_]]:
         output = run.reads[-1][:, : self._layout(operations).buffers[Buffer.OUTPUT][1]]
@@ -112,9 +115,19 @@ class HarnessProgram(Program):
     def tolerates(self, operations: Operations, fault: emulator.Fault) -> bool:
         return self._overruns.tolerate(self._layout(operations), fault)
 
+    def free_ram(self, run: emulator.Run) -> int:
+        """Return the bytes between the heap at its highest and the stack at its deepest."""
+        # Scrubbing takes whatever stack there is, so it does not count.
+        scrubbing = len(self._constructors) + 1 if self._shares else None
+        lowest = min(
+            int(call.lowest_stack_pointer.min())
+            for number, call in enumerate(run.calls)
+            if number != scrubbing
+        )
+        return lowest - int(as_state(run.reads[-2])["heap_peak"].max())
+
     def check_fits_board(self, operations: Operations, run: emulator.Run) -> None:
-        lowest = min(int(call.lowest_stack_pointer.min()) for call in run.calls)
-        free, masks = lowest - int(as_state(run.reads[-2])["heap_peak"].max()), self._masks.length(operations)
+        free, masks = self.free_ram(run), self._masks.length(operations)
         if masks > free:
             self.warnings[
                 f"One operation takes {masks:,} bytes of masks. The simulator supplies them, but a real "
@@ -140,10 +153,13 @@ class HarnessProgram(Program):
         """The firmware clears only so much stack after sharing. Clear what is deeper too."""
         if not self._shares:
             return True
-        depth = self._stack - int(run.calls[len(self._constructors)].lowest_stack_pointer.min())
-        if depth <= max(self._unscrubbed_bytes, harness.SCRUBBED_STACK_BYTES + _HARNESS_STACK_BYTES):
+        sharing, scrubbing = (
+            self._stack - int(call.lowest_stack_pointer.min())
+            for call in run.calls[len(self._constructors) :][:2]
+        )
+        if sharing <= max(self._unscrubbed_bytes, scrubbing - _MEMSET_STACK_BYTES):
             return True
-        self._unscrubbed_bytes = depth
+        self._unscrubbed_bytes = sharing
         self.warnings["Sharing the inputs takes more stack than a real board clears before the trigger."] = (
             None
         )

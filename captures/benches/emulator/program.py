@@ -57,6 +57,10 @@ class Program(ABC):
         """Tell whether a fault may be harmless, after changing the steps so that the next run will show."""
         return False
 
+    def free_ram(self, run: emulator.Run) -> int:
+        """Return how much of the board's RAM a run left untouched."""
+        return 0
+
     def check_fits_board(self, operations: Operations, run: emulator.Run) -> None:  # noqa: B027
         """Warn if a real board could not do what this run did."""
 
