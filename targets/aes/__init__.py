@@ -1,0 +1,1 @@
+"""AES-128, with CMAC and CCM."""

@@ -1,0 +1,1 @@
+"""The frame that plain block ciphers share."""

@@ -1,0 +1,1 @@
+"""GIFT-128 and GIFT-COFB."""
