@@ -31,7 +31,10 @@ class QualityChecks:
     def __init__(self, info: TraceInfo) -> None:
         self._info = info
         self._probes = np.unique(np.linspace(0, info.n_samples - 1, _PROBES).astype(np.intp))
-        self._rails = _rails(info)
+        # The processor simulator neither clips nor jitters, and these two checks are the dear ones.
+        bench = info.provenance.get("bench", {})
+        self._is_exact = info.source == "simulated" and bench.get("bench") == "sim" and "weights" in bench
+        self._rails = None if self._is_exact else _rails(info)
         self._origin: float | None = None  # subtracted from levels, so that their squares keep precision
         self._levels = np.zeros((3, 2, _STRETCHES))  # count, sum and sum of squares; by class and stretch
         self._clipped = np.zeros(2, np.int64)  # samples at a rail, and samples searched
@@ -139,7 +142,9 @@ class QualityChecks:
         self._changes += changes + (previous != first)
         self._end_classes = start, last
 
-    def _clipping(self) -> tuple[bool, str]:
+    def _clipping(self) -> tuple[bool, str] | None:
+        if self._is_exact:
+            return None
         advice = "A clipped sample can hide a leak: lower the gain."
         clipped, searched = self._clipped
         if clipped:
@@ -171,7 +176,7 @@ class QualityChecks:
 
     def _alignment(self) -> tuple[bool, str] | None:
         traces = [trace for trace in self._kept if 0 < np.ptp(trace) < math.inf]
-        if len(traces) < 4 or len(traces[0]) < 64:
+        if self._is_exact or len(traces) < 4 or len(traces[0]) < 64:
             return None
         shifts = _clear_shifts(np.array(traces))
         if np.count_nonzero(shifts) > len(shifts) // 10:
