@@ -227,11 +227,10 @@ class QualityChecks:
 
 
 def _rails(info: TraceInfo) -> tuple[float, float] | None:
-    if info.sample_range is None and info.dtype.kind not in "iu":
+    # The simulators choose a scale at which nothing clips; their virtual converters state a range.
+    if info.sample_range is None and (info.dtype.kind not in "iu" or info.source == "simulated"):
         return None
-    low, high = info.sample_range or (np.iinfo(info.dtype).min, np.iinfo(info.dtype).max)
-    # A simulator's count of zero toggles is a true value.
-    return (-math.inf if info.source == "simulated" and low == 0 else low), high
+    return info.sample_range or (np.iinfo(info.dtype).min, np.iinfo(info.dtype).max)
 
 
 def _piles_up(samples: NDArray[np.float64]) -> bool:

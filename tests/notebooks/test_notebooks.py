@@ -20,7 +20,7 @@ RUNS = {
     "04": ("TRACES = 4000", ["'no-leak-detected'", "planted.S:14", "load_bus", "No leakage was detected"]),
     "05": ("MEASUREMENTS = 12_000", ["Time depends on the class", "toy.c:", "Every operation took the same"]),
     "06": ("TRACES = 300", ["LUTs", "simulated", "Leakage was found"]),
-    "07": ("TRACES = 500", ["Where it leaks", "imported", "Trace Header Set"]),
+    "07": ("TRACES = 2000", ["Where it leaks", "Leakage was found", "Trace Header Set"]),
     "08": ("TRACES = 256", ["inconclusive", "were reproduced"]),
     "09": (
         "TRACES = 64; SHORT['lengths'] = LONG['lengths'] = [16, 128]; SHORT['ad_lengths'] = [0]",
