@@ -58,9 +58,20 @@ impl Area {
         let cell =
             &self.decoded.get(((address - self.start) / 2) as usize)?[usize::from(in_it_block)];
         Some(cell.get_or_init(|| {
-            let index = self.word_index(address);
-            let words = [self.first_word(index), self.first_word(index + 1)];
-            Box::new(decode::instruction(core, address, words, in_it_block))
+            let words = |address| {
+                let index = self.word_index(address);
+                [self.first_word(index), self.first_word(index + 1)]
+            };
+            let fixed = |address| {
+                (self.kind == RegionKind::Flash && self.contains(address)).then(|| words(address))
+            };
+            Box::new(decode::instruction(
+                core,
+                address,
+                words(address),
+                in_it_block,
+                fixed,
+            ))
         }))
     }
 }

@@ -163,6 +163,8 @@ pub enum Class {
 #[derive(Clone, Default)]
 pub struct Instruction {
     pub micros: Vec<Micro>,
+    /// The same, without those that only drive ports and buses.
+    pub unwatched: Vec<Micro>,
     pub size: u8,
     pub class: Class,
     /// One bit for each integer register that receives a computed or loaded value.

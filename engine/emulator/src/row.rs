@@ -22,6 +22,12 @@ impl Row {
         }
     }
 
+    #[cold]
+    #[inline(never)]
+    pub fn allocate(&mut self, length: usize) {
+        *self = Self::zeros(length);
+    }
+
     /// Keeps the given lanes of each of the rows of `width` lanes that lie end to end in this one.
     pub fn select(&self, width: usize, lanes: &[usize]) -> Self {
         let mut selected = Self::zeros(self.length / width * lanes.len());
@@ -52,5 +58,14 @@ impl DerefMut for Row {
     fn deref_mut(&mut self) -> &mut [u32] {
         // SAFETY: as in `deref`.
         unsafe { std::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), self.length) }
+    }
+}
+
+/// Spares a lone lane the call to `memcpy`.
+#[inline(always)]
+pub fn copy(to: &mut [u32], from: &[u32]) {
+    match (to, from) {
+        ([to], [from]) => *to = *from,
+        (to, from) => to.copy_from_slice(from),
     }
 }

@@ -2,16 +2,48 @@
 
 mod arm;
 mod builder;
+mod prune;
 mod riscv;
 
 pub use arm::{pack_status, unpack_status};
 
 use self::builder::Builder;
 use crate::Core;
-use crate::micro::Instruction;
+use crate::micro::{Instruction, Micro};
+
+/// Instructions searched for the next use of a flag.
+const LOOK_AHEAD: usize = 6;
 
 /// Decodes the instruction at `address`, given the aligned word that holds it and the next.
-pub fn instruction(core: Core, address: u32, words: [u32; 2], in_it_block: bool) -> Instruction {
+/// `fixed` gives the same for other addresses whose code can never change.
+pub fn instruction(
+    core: Core,
+    address: u32,
+    words: [u32; 2],
+    in_it_block: bool,
+    fixed: impl Fn(u32) -> Option<[u32; 2]>,
+) -> Instruction {
+    let mut instruction = translate(core, address, words, in_it_block);
+    let mut dead_flags = Vec::new();
+    if core.is_arm() && !in_it_block && !instruction.micros.iter().any(prune::may_leave) {
+        let mut next = address.wrapping_add(instruction.size.into());
+        let following = std::iter::from_fn(|| {
+            let found = translate(core, next, fixed(next)?, false);
+            next = next.wrapping_add(found.size.into());
+            Some(found)
+        });
+        dead_flags = prune::dead_flags(following.take(LOOK_AHEAD));
+    }
+    let unwatched = instruction
+        .micros
+        .iter()
+        .filter(|micro| !matches!(micro, Micro::Drive { .. }));
+    instruction.unwatched = prune::needed(unwatched, &dead_flags);
+    instruction.micros = prune::needed(instruction.micros.iter(), &dead_flags);
+    instruction
+}
+
+fn translate(core: Core, address: u32, words: [u32; 2], in_it_block: bool) -> Instruction {
     let encoding = encoding(address, words);
     let wide = if core.is_arm() {
         encoding.field(15, 11) > 0b11100

@@ -112,11 +112,7 @@ impl<P: Probe> Group<P> {
     #[inline(always)]
     fn locate(&mut self, place: Place, access: Access) -> Result<Target, Stop> {
         let first = self.row(place.base)[0].wrapping_add(place.offset);
-        let varying = if place.base == slot::ZERO {
-            0
-        } else {
-            self.kernels.varying_bits(self.row(place.base))
-        };
+        let varying = self.varying_bits(place.base);
         let (mut lowest, mut highest) = (first, first);
         if varying != 0 {
             self.compute(
@@ -245,7 +241,7 @@ impl<P: Probe> Group<P> {
         }
         let index = area.word_index(target.lowest);
         match pages.row(index) {
-            Some(row) => to.copy_from_slice(row),
+            Some(row) => crate::row::copy(to, row),
             None => to.fill(area.first_word(index)),
         }
     }

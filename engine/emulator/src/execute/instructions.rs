@@ -43,8 +43,17 @@ impl<P: Probe> Group<P> {
         let mut jumped = false;
         let mut last_cycles = 1;
         let mut it_state = advance_it_state(self.control.it_state);
-        for index in first..instruction.micros.len() {
-            let micro = &instruction.micros[index];
+        let micros = if P::WATCHES && self.control.watching {
+            &instruction.micros
+        } else {
+            &instruction.unwatched
+        };
+        for (micro, index) in micros
+            .get(first..)
+            .unwrap_or_default()
+            .iter()
+            .zip(first..micros.len())
+        {
             let outcome = match *micro {
                 Micro::ContinueIf { test, expected } => match self.decide(test) {
                     Ok(holds) if holds != expected => break,
@@ -152,7 +161,7 @@ impl<P: Probe> Group<P> {
                 pages.word(area, index + 1, lane),
             ]
         };
-        let instruction = decode::instruction(self.core, pc, words(0), in_it_block);
+        let instruction = decode::instruction(self.core, pc, words(0), in_it_block, |_| None);
         let used = u32::MAX >> (32 - 8 * u32::from(instruction.size));
         for (lane, key) in self.rows[usize::from(slot::KEY)].iter_mut().enumerate() {
             *key = decode::encoding(pc, words(lane));

@@ -162,17 +162,26 @@ impl<P: Probe> Group<P> {
         &self.rows[usize::from(slot)]
     }
 
-    #[inline]
+    #[inline(always)]
     fn row_mut(&mut self, slot: Slot) -> &mut [u32] {
         let row = &mut self.rows[usize::from(slot)];
         if row.is_empty() {
-            *row = Row::zeros(self.lanes.len());
+            row.allocate(self.lanes.len());
         }
         row
     }
 
     #[inline(always)]
     fn compute(&mut self, op: Op, to: Slot, a: Slot, b: Value, c: Slot) {
+        // Known answers, virtual boards and lanes that have parted all run alone, where a loop is mostly overhead.
+        if self.lanes.len() == 1 {
+            let b = match b {
+                Value::Row(b) => self.row(b)[0],
+                Value::Constant(b) => b,
+            };
+            self.row_mut(to)[0] = op.apply(self.row(a)[0], b, self.row(c)[0]);
+            return;
+        }
         let (a, c) = (&self.rows[usize::from(a)], &self.rows[usize::from(c)]);
         match b {
             Value::Row(b) => {
@@ -183,14 +192,23 @@ impl<P: Probe> Group<P> {
         }
         std::mem::swap(&mut self.spare, &mut self.rows[usize::from(to)]);
         if self.spare.is_empty() {
-            self.spare = Row::zeros(self.lanes.len());
+            self.spare.allocate(self.lanes.len());
+        }
+    }
+
+    #[inline(always)]
+    fn varying_bits(&self, slot: Slot) -> u32 {
+        if self.lanes.len() == 1 || slot == slot::ZERO {
+            0
+        } else {
+            self.kernels.varying_bits(self.row(slot))
         }
     }
 
     /// The value of some bits of a row, on which all lanes must agree to stay together.
     #[inline]
     fn agreed(&mut self, slot: Slot, bits: u32) -> Result<u32, Stop> {
-        if self.kernels.varying_bits(self.row(slot)) & bits != 0 {
+        if self.varying_bits(slot) & bits != 0 {
             self.compute(Op::And, slot::KEY, slot, bits.into(), slot::ZERO);
             return Err(Stop::Split);
         }

@@ -8,6 +8,7 @@ macro_rules! operations {
         }
 
         impl Op {
+            #[inline]
             pub fn apply(self, $a: u32, $b: u32, $c: u32) -> u32 {
                 match self {
                     $(Self::$name => $body,)+

@@ -150,6 +150,7 @@ impl Drop for Auditor<'_> {
 }
 
 impl Probe for Auditor<'_> {
+    const WATCHES: bool = false;
     const AUDITS: bool = true;
 
     fn select(&self, _lanes: &[usize]) -> Self {

@@ -30,6 +30,8 @@ pub struct Observation {
 }
 
 pub trait Probe: Sized {
+    /// Whether it wants any port or bus.
+    const WATCHES: bool = true;
     const AUDITS: bool = false;
 
     /// The probe for some of this group's lanes.
@@ -41,8 +43,9 @@ pub trait Probe: Sized {
     }
 
     /// Must copy `new` over `old`.
+    #[inline(always)]
     fn replace(&mut self, _change: Change, old: &mut [u32], new: &[u32]) {
-        old.copy_from_slice(new);
+        crate::row::copy(old, new);
     }
 
     /// A register received these values while sampling.
@@ -64,6 +67,8 @@ pub trait Probe: Sized {
 pub struct Blind;
 
 impl Probe for Blind {
+    const WATCHES: bool = false;
+
     fn select(&self, _lanes: &[usize]) -> Self {
         Self
     }

@@ -31,6 +31,7 @@ impl Probe for Signal {
         self.weights.multiples[component as usize] != 0
     }
 
+    #[inline]
     fn replace(&mut self, change: Change, old: &mut [u32], new: &[u32]) {
         if self.sampling {
             self.sum +=
