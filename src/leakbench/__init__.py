@@ -4,7 +4,6 @@ The names in `__all__` are the public interface. Every submodule is private and 
 """
 
 import importlib
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leakbench.errors import LeakbenchError
@@ -61,12 +60,10 @@ __all__ = [
     "verify",
 ]
 
-_WORKFLOWS = Path(__file__).parent / "workflows"
-
 
 def __getattr__(name: str) -> Any:
     # Each function is loaded on first use, so that the command line starts quickly.
-    if name.isidentifier() and not name.startswith("_") and (_WORKFLOWS / f"{name}.py").exists():
+    if name in __all__:
         return getattr(importlib.import_module(f"leakbench.workflows.{name}"), name)
     raise AttributeError(f"module 'leakbench' has no attribute '{name}'")
 

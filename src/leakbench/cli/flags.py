@@ -8,6 +8,11 @@ import typer
 from leakbench.cli.command import Flags
 
 DEFAULT_OUT = Path("leakbench-report")
+# The settings that matter to a job that records no traces.
+WITHOUT_TRACES = (
+    *("board", "compiler", "opt", "define", "cflag", "exclude_file", "shares"),
+    *("bench", "virtual", "wait_states", "masks", "clock", "bench_option", "seed"),
+)
 
 
 def flag(kind: Any, spelling: str, metavar: str | None, help: str) -> tuple[Any, Any]:
