@@ -1,9 +1,11 @@
 """The simulator as a bench, and as an inspector of what the processor did."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,8 @@ from leakbench.captures.settings import DEFAULT_NOISE, Settings
 from leakbench.captures.timeline import Audit, Dependence, Site, Timeline, Usage
 from leakbench.captures.traces import UnequalLengthError
 from leakbench.errors import LeakbenchError, unknown_name
+
+T = TypeVar("T")
 
 _BASE_INSTRUCTIONS = 20_000_000
 _INSTRUCTIONS_PER_BYTE = 100_000
@@ -105,7 +109,9 @@ class EmulatorBench(Bench):
         return self._program.listing.site(address)
 
     def timeline(self, operations: Operations) -> Timeline:
-        return Timeline(*self._machine.timeline(1, self._checked_steps(operations.select(slice(1)))))
+        first = operations.select(slice(1))
+        self._run(first)  # meets any fault, and learns how many masks it takes
+        return Timeline(*self._machine.timeline(1, self._steps(first)))
 
     def components(
         self, operations: Operations, samples: NDArray[np.int64]
@@ -118,7 +124,7 @@ class EmulatorBench(Bench):
             raise
 
     def audit(self, operations: Operations) -> Audit:
-        run, findings = self._machine.audit(len(operations), self._checked_steps(operations))
+        run, findings = self._until_sound(operations, partial(self._machine.audit, len(operations)))
         return Audit(self._program.traced_call(run).cycles, [Dependence(*finding) for finding in findings])
 
     def usage(self, operations: Operations) -> Usage:
@@ -140,15 +146,18 @@ class EmulatorBench(Bench):
     def _steps(self, operations: Operations) -> list[Step]:
         return self._program.steps(operations, self._limit(operations))
 
-    def _checked_steps(self, operations: Operations) -> list[Step]:
-        """Return steps that are known to run without a fault, and with enough masks."""
-        self._run(operations)
-        return self._steps(operations)
-
     def _run(self, operations: Operations, recording: emulator.Recording | None = None) -> emulator.Run:
+        return self._until_sound(
+            operations, lambda steps: (self._machine.run(len(operations), steps, recording), None)
+        )[0]
+
+    def _until_sound(
+        self, operations: Operations, execute: Callable[[list[Step]], tuple[emulator.Run, T]]
+    ) -> tuple[emulator.Run, T]:
+        """Repeat a run for as long as the program learns something that changes its steps."""
         while True:
             try:
-                run = self._machine.run(len(operations), self._steps(operations), recording)
+                run, extra = execute(self._steps(operations))
             except emulator.Fault as fault:
                 if self._program.tolerates(operations, fault):
                     continue
@@ -157,7 +166,7 @@ class EmulatorBench(Bench):
                 raise fault_error(self._program, operations, fault, self._limit(operations)) from None
             if self._program.is_sound(operations, run):
                 self._take_warnings()
-                return run
+                return run, extra
 
     def _shortest_runs(self, operations: Operations) -> bool:
         """Tell whether one block fits in memory, so that the length is to blame and not the code."""
