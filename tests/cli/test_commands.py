@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import leakbench
+from leakbench.analysis.comparison.crossover import Crossover, find_crossovers
 from leakbench.analysis.cost import LengthCost
-from leakbench.analysis.crossover import Crossover, find_crossovers
 from leakbench.cli import application
 from tests.examples import EXAMPLES
 from tests.tools import needs

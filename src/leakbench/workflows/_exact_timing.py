@@ -7,7 +7,9 @@ from leakbench.captures.bench import Bench
 from leakbench.captures.settings import Settings
 from leakbench.captures.timeline import Inspector
 from leakbench.captures.timing_jobs import secret_jobs
-from leakbench.captures.workload import Workload
+from leakbench.captures.workload import Job, Workload
+
+_FIRST_LOOK = 32
 
 
 def compare_exactly(directions: Iterable[tuple[Bench, Settings]]) -> TimingResult:
@@ -16,6 +18,8 @@ def compare_exactly(directions: Iterable[tuple[Bench, Settings]]) -> TimingResul
     uses: dict[tuple[str, str, int], SecretUse] = {}
     for bench, settings in directions:
         for name, job in secret_jobs(bench, settings):
+            if isinstance(bench, Inspector) and _branches_early(bench, job):
+                job = job.select(slice(_FIRST_LOOK))
             counts = Workload(bench, settings).cycles(job)[0]
             cycles.append(CycleRange(name, len(counts), int(counts.min()), int(counts.max())))
             if not isinstance(bench, Inspector):
@@ -28,3 +32,9 @@ def compare_exactly(directions: Iterable[tuple[Bench, Settings]]) -> TimingResul
                 uses.setdefault((use.kind, use.function, use.address), use)
     build = bench.build
     return judge_exact(build.target, build.board, cycles, list(uses.values()), bench.code_warnings())
+
+
+def _branches_early(inspector: Inspector, job: Job) -> bool:
+    """Lanes that branch apart run one by one, so a verdict that is already certain is not worth them all."""
+    audit = inspector.audit(job.operations.select(slice(_FIRST_LOOK)))
+    return any(found.kind == "branch" for found in audit.dependences)

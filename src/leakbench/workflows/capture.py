@@ -26,7 +26,7 @@ def capture(
     out: str | PathLike[str] | None = None,
     statistics_only: bool = False,
     order: int | None = None,
-    report: Mapping[str, Any] | None = None,
+    notes: Mapping[str, Any] | None = None,
     live: bool = False,
     on_batch: Callable[[Batch], object] | None = None,
     **options: Any,
@@ -34,7 +34,7 @@ def capture(
     """Run a campaign into the store `out`. The same call resumes it, and more `traces` extend it.
 
     `target` may be a TOML campaign file, which the arguments override. `statistics_only` keeps the sums of a
-    t-test to `order` and no traces. `report` holds notes such as the lab's name. `on_batch` sees each batch,
+    t-test to `order` and no traces. `notes` are fields for reports, such as `lab`. `on_batch` sees each batch,
     and `live` draws the t-curve in a notebook as it grows.
     An interrupt returns a result whose `interrupted` is true; nothing captured is lost.
     """
@@ -53,7 +53,7 @@ def capture(
         )
     given = {name: value for name, value in options.items() if value is not None}
     settings = _with_earlier_count(Settings.from_options({**file.options, **given}), path)
-    notes = {**file.report, **report_notes(report or {})}
+    notes = {**file.report, **report_notes(notes or {})}
     if path.exists():
         with StoreWriter(path):  # refuse a busy or foreign path before a board is programmed
             pass

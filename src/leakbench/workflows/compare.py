@@ -9,8 +9,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from leakbench.analysis.comparison import Comparison, find_overheads, short_names
-from leakbench.analysis.crossover import Crossover, find_crossovers
+from leakbench.analysis.comparison.crossover import Crossover, find_crossovers
+from leakbench.analysis.comparison.overhead import find_overheads
+from leakbench.analysis.comparison.result import Comparison, short_names
+from leakbench.analysis.comparison.tables import spreadsheet_row, whole_table
 from leakbench.analysis.evaluation import Evaluation
 from leakbench.analysis.leakage import TvlaOptions
 from leakbench.analysis.result import worst_verdict
@@ -166,7 +168,7 @@ def _written(comparison: Comparison, folder: Path) -> Comparison:
     builds = tuple(replace(build, report=str(page)) for build in comparison.builds)
     comparison = replace(comparison, builds=builds, report=str(page))
     write_json(page.with_suffix(".json"), comparison.to_json())
-    records, table = comparison.records(), comparison.whole_table()
+    records, table = list(map(spreadsheet_row, builds)), whole_table(comparison.by_name())
     columns = list(dict.fromkeys(name for record in records for name in record))
     write_file(page.with_suffix(".csv"), render_csv(columns, [list(map(r.get, columns)) for r in records]))
     write_file(page.with_suffix(".md"), render_markdown(table))

@@ -1,0 +1,73 @@
+"""The result of `compare`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leakbench.analysis.comparison import tables
+from leakbench.analysis.comparison.crossover import Crossover
+from leakbench.analysis.comparison.overhead import Overhead
+from leakbench.analysis.comparison.plots import plots
+from leakbench.analysis.document import Block, Caution, Heading, Paragraph
+from leakbench.analysis.evaluation import Evaluation, demoted
+from leakbench.analysis.published import beside_published
+from leakbench.analysis.result import Result, Verdict
+
+_DETAILED_BUILDS = 16  # beyond this, a report has only each build's summary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Result):
+    """`names` has a short name for each of `builds`."""
+
+    verdict: Verdict
+    builds: tuple[Evaluation, ...]
+    names: tuple[str, ...]
+    overheads: tuple[Overhead, ...]
+    crossovers: tuple[Crossover, ...] = ()
+    warnings: tuple[str, ...] = ()
+    report: str | None = None
+
+    def by_name(self) -> dict[str, Evaluation]:
+        return dict(zip(self.names, self.builds, strict=True))
+
+    def has_leak(self) -> bool:
+        return any(build.has_leak() for build in self.builds)
+
+    def has_wrong_answer(self) -> bool:
+        return any(build.has_wrong_answer() for build in self.builds)
+
+    def summary(self) -> Sequence[Block]:
+        blocks = [block for block in super().summary() if not isinstance(block, Heading)]
+        return [*blocks, *([Paragraph(f"Report: {self.report}")] if self.report else [])]
+
+    def blocks(self) -> Sequence[Block]:
+        builds = self.by_name()
+        blocks: list[Block] = [Heading("Summary"), tables.leakage_table(builds), tables.cost_table(builds)]
+        blocks += [*map(Caution, self.warnings), *plots(self.names, self.builds)]
+        if self.overheads:
+            blocks += [Heading("Masked against unmasked"), tables.overhead_table(self.overheads, builds)]
+        if published := beside_published(self.names, self.builds):
+            blocks += [Heading("Beside the published figures"), *published]
+        if self.crossovers:
+            blocks += [Heading("Crossovers"), tables.crossover_table(self.crossovers)]
+        return blocks
+
+    def report_blocks(self) -> Sequence[Block]:
+        """Describe the comparison and then each build."""
+        blocks, detailed = list(self.blocks()), len(self.builds) <= _DETAILED_BUILDS
+        for name, build in self.by_name().items():
+            blocks += [
+                Heading(name),
+                *(demoted(build.blocks(cost_plot=False)) if detailed else build.summary()),
+            ]
+        return blocks
+
+
+def short_names(builds: Sequence[Evaluation]) -> tuple[str, ...]:
+    """Name each build by its strategy and board, and by whatever else tells the builds apart."""
+    one_cipher = len({build.target.rpartition(":")[0] for build in builds}) == 1
+    names = [f"{b.target.rpartition(':')[2] if one_cipher else b.target} on {b.board}" for b in builds]
+    for key, prefix in (("compiler", ""), ("opt", "-O")):
+        if len({build.build[key] for build in builds}) > 1:
+            names = [f"{name} {prefix}{build.build[key]}" for name, build in zip(names, builds, strict=True)]
+    return tuple(names)
