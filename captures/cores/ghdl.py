@@ -120,7 +120,8 @@ def _without_stubs(verilog: str, modules: Collection[str]) -> str:
 
 def _line_origins(verilog: str, names: dict[str, Path]) -> list[Place]:
     """GHDL precedes statements with their place. A declaration takes the place of its signal's assignment."""
-    lines, places, assigned = verilog.splitlines(), [], {}
+    lines, places = verilog.splitlines(), []
+    assigned: dict[tuple[str, str], Place] = {}
     place: Place = ("", 0)
     module = ""
     for line in lines:

@@ -35,7 +35,6 @@ class PowerModel:
     static_mw: float
     clock_pj: float
     toggle_pj: float
-    calibrated: bool
     basis: str
 
     def milliwatts(self, flip_flops: int, toggles: Any, clock_hz: float) -> Any:

@@ -120,7 +120,7 @@ def _wrapper(build: CoreBuild, settings: Settings, conditions: Conditions, fifo_
         pdi_bits=interface.bus_bits * interface.pdi_shares,
         sdi_bits=interface.bus_bits * interface.sdi_shares,
         log2_depth=_log2_depth(math.ceil(fifo_bytes / interface.word_bytes)),
-        sdi_log2_depth=_log2_depth(math.ceil((build.cipher.key_bytes + 12) / interface.word_bytes)),
+        sdi_log2_depth=_log2_depth(math.ceil(2 * (build.cipher.key_bytes + 12) / interface.word_bytes)),
         rdi_bits=_PRNG_BITS * max(2, math.ceil(interface.rdi_bits / _PRNG_BITS)),
         random_words=_random_words(build, settings, conditions) if interface.rdi_bits else 0,
     )

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +70,7 @@ def wrapper_streams(
     """Return the words for the wrapper's FIFOs, and how many bytes of the output answer the operation.
 
     FOBOS 3 moves whole 32-bit words, and waits for ever if a core gives fewer. So after an answer that ends
-    inside one, an empty encryption follows, whose first header fills it; unread key words pad the input.
+    inside one, an encryption of zeros follows, whose first header fills it; unread key words pad the input.
     """
     interface = build.interface
     streams = lwc_words.encode(operations, build.cipher, interface, masks=masks)
@@ -81,12 +81,10 @@ def wrapper_streams(
     while do_words * do_word % alignment:
         do_words += 1
     if do_words > streams.do_words:
-        nothing = operations.data[:, :0]
-        empty = replace(
-            operations, direction="encrypt", nonce=np.zeros_like(operations.nonce), ad=nothing, data=nothing
-        )
-        filler = lwc_words.encode(empty, build.cipher, interface, masks=False).pdi[:, do_word:]
-        pdi = np.concatenate([pdi, filler], axis=1)
+        key, nonce = np.zeros_like(operations.key), np.zeros_like(operations.nonce)
+        zeros = Operations("encrypt", key, nonce, key[:, :0], key[:, :1], operations.indices)
+        filler = lwc_words.encode(zeros, build.cipher, interface, masks=False)
+        pdi, sdi = np.concatenate([pdi, filler.pdi], axis=1), np.concatenate([sdi, filler.sdi], axis=1)
     for extra in range(alignment):
         if (pdi.shape[1] + sdi.shape[1] + extra * sdi_word) % alignment == 0:
             padded = np.pad(sdi, ((0, 0), (0, extra * sdi_word)))

@@ -8,7 +8,7 @@ from leakbench.analysis.cost import BLOCK_COUNTS, CostResult, LengthCost
 from leakbench.captures.bench import Bench
 from leakbench.captures.benches.netlist.activity import cycle_counts, quiet_bench, random_job, steady_activity
 from leakbench.captures.cores import CoreBuild
-from leakbench.captures.cores.area import Area, area
+from leakbench.captures.cores.area import area
 from leakbench.captures.cores.power import DEFAULT_CLOCK_HZ, Power, PowerMeter, amplified, power_model
 from leakbench.captures.settings import Settings
 from leakbench.captures.traces import Source
@@ -23,7 +23,7 @@ def core_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()) -> 
     assert isinstance(build, CoreBuild)
     size = area(build)
     costs = {
-        direction: _direction_cost(bench, build, size, settings.but(decrypt=direction == "decrypt"), lengths)
+        direction: direction_cost(bench, settings.but(decrypt=direction == "decrypt"), lengths)
         for direction in build.directions
     }
     power_source: Source = bench.info.source if isinstance(bench, PowerMeter) else "estimated"
@@ -47,9 +47,11 @@ def core_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()) -> 
     )
 
 
-def _direction_cost(
-    bench: Bench, build: CoreBuild, size: Area, settings: Settings, lengths: Sequence[int]
-) -> CoreCost:
+def direction_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()) -> CoreCost:
+    """Return the figures of `settings.direction`."""
+    build = bench.build
+    assert isinstance(build, CoreBuild)
+    size = area(build)
     simulator, block, clock = (
         quiet_bench(build, settings),
         build.cipher.block_bytes,

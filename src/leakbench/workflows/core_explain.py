@@ -1,7 +1,6 @@
 """Which nets of a simulated core leak, and in which cycles."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from leakbench.analysis.leakage import TvlaResult
 from leakbench.captures.bench import Operations
 from leakbench.captures.benches.netlist.bench import NetlistBench
 from leakbench.captures.campaign import Campaign
-from leakbench.captures.randomness import random_rows
 
 # A net alone is free of the other nets' noise, so it needs no more traces than the sum did.
 _LEAST_TRACES = 4096
@@ -63,17 +61,11 @@ def _depends_on_secret(
 
     Sums can agree by chance, so several changes are tried.
     """
-    secrets = ("key", "data") if operations.direction == "encrypt" else ("key",)
     halves = (np.arange(len(operations)) % 2).astype(np.uint8)
 
     def sums(attempt: int) -> NDArray[np.uint64]:
-        lengths = {name: getattr(operations, name).shape[1] for name in secrets}
-        changed = {
-            name: random_rows(attempt, f"other {name}", operations.indices, n) for name, n in lengths.items()
-        }
-        return bench.toggle_sums(
-            replace(operations, **changed), halves, cycles, glitches=bench.recording.glitches
-        )
+        changed = operations.with_other_secrets(attempt)
+        return bench.toggle_sums(changed, halves, cycles, glitches=bench.recording.glitches)
 
     first, *others = map(sums, range(4))
     moved: NDArray[np.bool_] = np.any([(other != first).any(axis=(2, 3)) for other in others], axis=0)
