@@ -23,6 +23,7 @@ _COMMA_DECIMAL = re.compile(r"[-+]?\d+(,\d+)?(e[-+]?\d+)?", re.I)
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in ".,"}
 _SPACED_GROUP = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}(?!\d))")
 _COMMENT = re.compile(r"#(?!DIV/0|N/A|VALUE!|REF!|NUM!|NAME\?|NULL!|#+[,;\t])")  # not a spreadsheet's error
+_DAMAGED_NUMBER = re.compile(r"[-+]?\d[\w.,?*]*|#\S+|n/a", re.I)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -241,6 +242,10 @@ def _is_data(row: Row, below: Row, width: int, numeric: Sequence[int]) -> bool:
     # A damaged first row must count as data, so that it is reported and not skipped as a title.
     present = [row.cells[column] for column in numeric[:_SAMPLE_CELLS] if column < len(row.cells)]
     found = sum(map(is_number, present))
+    if present and (len(row.cells) == width or (row.line > 1 and len(row.cells) == width - 1)):
+        starts_as_data = is_number(present[0]) and all(map(is_number, below.cells[numeric[0] :][:1]))
+        if starts_as_data or all(is_number(cell) or _DAMAGED_NUMBER.fullmatch(cell) for cell in present):
+            return True
     return 2 * found > len(present) and (found > 1 or len(row.cells) == width) if present else False
 
 

@@ -71,6 +71,17 @@ def test_number_spellings(tmp_path, text, expected):
     assert values(table_of(tmp_path, text)) == expected
 
 
+@pytest.mark.parametrize("first", ["0,12x3", "0,lost", "0,", "1O,5", "#N/A,5"])
+def test_a_damaged_first_row_of_two_columns_is_no_header(tmp_path, first):
+    with pytest.raises(LeakbenchError, match="line 2"):
+        values(table_of(tmp_path, f"class,time\n{first}\n1,2.5\n0,3.5\n1,4.5\n"))
+
+
+def test_a_damaged_first_value_of_one_column_is_no_header(tmp_path):
+    with pytest.raises(LeakbenchError, match="line 1"):
+        values(table_of(tmp_path, "12x3\n2.5\n3.5\n4.5\n"))
+
+
 def test_doubt_is_reported_not_guessed(tmp_path):
     assert table_of(tmp_path, "12,5\n13,7\n").maybe_one_column
     assert values(table_of(tmp_path, "12,5\n13,7\n", one_column=True)) == [[12.5], [13.7]]
