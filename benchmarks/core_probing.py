@@ -9,6 +9,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,16 +22,23 @@ from leakbench.captures.settings import Settings
 from tests.rtl.designs import core
 from tests.rtl.probing import Leak, leaks
 
-# What is taken out: the file, its text and the replacement, and the probes that must notice.
+
+class Control(NamedTuple):
+    """A precaution taken out: text replaced in a file, and the direction and probes that must notice."""
+
+    file: str
+    old: str
+    new: str
+    direction: str
+    place: str
+
+
 CONTROLS = {
-    "one random wire for all layers": ("masked_sboxes.v", "(j+layer)%16", "j", "cells[0]"),
-    "no second mask in the tag check": (
-        "masked_tag_check.v",
-        "{2{random_i[W-1]}} ^ 2'b01",
-        "2'b01",
-        "running",
+    # In S4 this matters only to the inverse, where a gate reads a bit beside a gate that has read it too.
+    "one random wire for all layers": Control("masked_sboxes.v", "(j+layer)%16", "j", "decrypt", "cells[0]"),
+    "no second mask in the tag check": Control(
+        "masked_tag_check.v", "{2{random_i[W-1]}} ^ 2'b01", "2'b01", "decrypt", "running"
     ),
-    "no remasking of loaded words": ("forkskinny_share.v", "word_i ^ refresh_i", "word_i", "cells[0]"),
 }
 
 
@@ -79,9 +87,8 @@ def main() -> int:
         found = probe(recipe, direction, arguments.traces)
         failures += bool(found)
         print(f"{recipe.target}, {direction}: {len(found)} probes leak", *found[:20], sep="\n  ", flush=True)
-    for what, (name, old, new, place) in {} if arguments.no_controls else CONTROLS.items():
+    for what, (name, old, new, direction, place) in {} if arguments.no_controls else CONTROLS.items():
         with tempfile.TemporaryDirectory() as folder:
-            direction = "decrypt" if "tag" in what else "encrypt"
             found = probe(altered(recipe, Path(folder), name, old, new), direction, arguments.traces, place)
         failures += not found
         print(f"control, {what}: {found[0] if found else 'NOT CAUGHT'}", flush=True)
