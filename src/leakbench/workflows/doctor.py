@@ -25,7 +25,7 @@ _PROGRAMS = (
 )
 _EXTRAS = (
     ("chipwhisperer", "chipwhisperer", "the chipwhisperer bench"),
-    ("scared", "scared", "key recovery"),
+    ("scared", "scared", "SCARED's analyses on any traces"),
     ("estraces", "scared", "ETS files"),
     ("distributed", "dask", "--scheduler"),
     ("pyvisa", "fobos", "FOBOS 2 with an oscilloscope"),
