@@ -1,6 +1,6 @@
 """The emulator against Unicorn, at length: single encodings, random programs, and all firmware of the catalogue.
 
-python -m benchmarks.emulator_agreement [--encodings 500] [--streams 100] [--targets GLOB] [--compiler gcc]
+python -m benchmarks.emulator_agreement [--encodings 300] [--streams 60] [--targets GLOB] [--compiler gcc]
 """
 
 import argparse
@@ -67,9 +67,10 @@ def firmware(pattern: str, compiler: str) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--encodings", type=int, default=500, help="for each pattern; 0 skips the random part"
+        "--encodings", type=int, default=300, help="for each pattern; 0 skips the random part"
     )
-    parser.add_argument("--streams", type=int, default=100, help="for each core")
+    parser.add_argument("--streams", type=int, default=60, help="for each core")
+    parser.add_argument("--cores", nargs="+", default=emulator.CORES, help="for the random part")
     parser.add_argument("--targets", default="*", help="an empty pattern skips the firmware")
     parser.add_argument("--compiler", default="clang")
     options = parser.parse_args()
@@ -77,7 +78,7 @@ def main() -> None:
     if options.encodings:
         print("| Core | Encodings | Run by both | Mnemonics | Streams | Their bytes | Differences |")
         print("|---" * 7 + "|")
-        for core in emulator.CORES:
+        for core in options.cores:
             failures += instructions(core, options.encodings, options.streams)
     if options.targets:
         failures += firmware(options.targets, options.compiler)

@@ -23,7 +23,7 @@ def compare_firmware(target, board, **options):
             with open_campaign(
                 target, Settings(board=board, decrypt=decrypt, traces=3, **options)
             ) as campaign:
-                campaign.read(0, 3)
+                assert campaign.bench.run(campaign.operations(0, 3)).accepted.all()
     return len(calls)
 
 

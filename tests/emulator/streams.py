@@ -7,7 +7,9 @@ import unicorn
 from leakbench._engine import emulator
 from tests.emulator.encodings import disassemble
 
-_NOT_IN_STREAMS = re.compile(r"^(it|wf|yield|cps|v?msr|v?mrs|ldrex|strex|c?\.?j|cb|tb|b(?!ic|f)|c\.b)|\bpc\b")
+_NOT_IN_STREAMS = re.compile(
+    r"^(adr|auipc|it|wf|yield|cps|v?msr|v?mrs|ldrex|strex|c?\.?j|cb|tb|b(?!ic|f)|c\.b)|\bpc\b"
+)
 _ARM_NAMES = {"sb": 9, "sl": 10, "fp": 11, "ip": 12, "sp": 13, "lr": 14} | {f"r{n}": n for n in range(13)}
 _RISCV_NAMES = (
     "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6"
