@@ -1,10 +1,9 @@
 """Simulation with noise plus first-order TVLA, beside rainbow tracing the same firmware.
 
-python -m benchmarks.simulation [--traces 50000]
+python -m benchmarks.simulation [--traces 30000]
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -23,7 +22,7 @@ from leakbench.captures.settings import Settings
 CIPHER = "paef-forkskinny-128-288"
 BUILDS = [("portable", "stm32f1"), ("table4", "stm32f0"), ("fixsliced", "stm32f1"), ("masked", "stm32f1")]
 ROUNDS = 3
-PEER_TRACES = 3
+PEER_TRACES = 2
 BUFFERS = (
     0x3000_0000  # for the peer: key, nonce, message, output, its length and a return address, a page apart
 )
@@ -52,7 +51,10 @@ def peer(campaign: Campaign) -> Callable[[], int]:
     build, operations = campaign.bench.build, campaign.operations(0, PEER_TRACES)
     assert isinstance(build, FirmwareBuild)
     expected = campaign.bench.run(operations).output
-    machine = rainbow_cortexm(trace_config=TraceConfig(register=HammingWeight()))
+    # Unicorn prints a warning at each read of ITSTATE, which would count against the peer.
+    machine = rainbow_cortexm(
+        trace_config=TraceConfig(register=HammingWeight(), ignored_registers={"itstate"})
+    )
     machine.setup()
     for section in build.elf.sections.values():
         if section.data:
@@ -112,9 +114,8 @@ def step(campaign: Campaign) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--traces", type=int, default=50_000)
+    parser.add_argument("--traces", type=int, default=30_000)
     traces = parser.parse_args().traces
-    os.environ["UC_IGNORE_REG_BREAK"] = "1"  # or the peer would be timed printing Unicorn's warnings
     print(f"Millions of samples per CPU-second; the best of {ROUNDS} alternating rounds.\n")
     print(
         "| Build | Samples | No recording | With noise | With TVLA | rainbow | Ratio |\n" + "|---" * 7 + "|"

@@ -160,8 +160,10 @@ def _compare(pair, numbers, pointers, text, tally):
             if state is pointers and fault.kind == "unmapped" and "pc" not in text:
                 return ["a fault"] if _unicorn_accepts(pair, state.lane(fault.lane)) else None
             continue
-        if text == "?":
-            return None  # reserved bits, which a processor may ignore
+        if text == "?" or (len(pair.code) == 4 and re.match(r"(ldm|stm|push|pop).*{\w+}", text)):
+            return (
+                None  # reserved bits, or a wide list of one register: both are unpredictable, and we run them
+            )
         try:
             theirs = pair.theirs(state, count=1)
         except unicorn.UcError as error:
