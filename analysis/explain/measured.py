@@ -119,7 +119,7 @@ class SampleMap:
 
     def summary(self) -> AlignmentSummary:
         inside = np.flatnonzero(self._alignment.cycles >= 0)
-        spanned = np.ptp(self._alignment.cycles[inside]) + 1 if len(inside) else 1
+        spanned = int(np.ptp(self._alignment.cycles[inside])) + 1 if len(inside) else 1
         first = int(inside[0]) if len(inside) else None
         return AlignmentSummary(self._alignment.method, first, len(inside) / spanned, self._alignment.fit)
 

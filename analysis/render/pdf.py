@@ -9,12 +9,14 @@ from typing import Any
 
 import matplotlib
 import typst
+from matplotlib.ft2font import FT2Font
 
 from leakbench.analysis.document import Block, Plot
 from leakbench.analysis.render.figures import render_plot
 from leakbench.analysis.result import to_json_value
 
 _TEMPLATE = Path(__file__).parent / "templates" / "report.typ"
+_FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"  # DejaVu covers many scripts
 
 
 def render_pdf(title: str, blocks: Sequence[Block]) -> bytes:
@@ -24,8 +26,7 @@ def render_pdf(title: str, blocks: Sequence[Block]) -> bytes:
         content = [_describe(block, folder / f"{number}.png") for number, block in enumerate(blocks)]
         (folder / "report.json").write_text(json.dumps({"title": title, "blocks": content}), encoding="utf-8")
         shutil.copy(_TEMPLATE, folder)
-        fonts = Path(matplotlib.get_data_path()) / "fonts" / "ttf"  # DejaVu covers many scripts
-        pdf = typst.compile(str(folder / _TEMPLATE.name), font_paths=[str(fonts)])
+        pdf = typst.compile(str(folder / _TEMPLATE.name), font_paths=[str(_FONTS)])
     assert isinstance(pdf, bytes)
     return pdf
 
@@ -35,3 +36,9 @@ def _describe(block: Block, image: Path) -> dict[str, Any]:
         image.write_bytes(render_plot(block))
         return {"kind": "Plot", "caption": block.caption, "image": image.name}
     return {"kind": type(block).__name__, **to_json_value(block)}
+
+
+def uncovered_characters(text: str) -> str:
+    """Return the characters that the bundled font lacks, which only a font of this machine can supply."""
+    known = FT2Font(str(_FONTS / "DejaVuSans.ttf")).get_charmap()
+    return "".join(dict.fromkeys(c for c in text if ord(c) not in known and c.isprintable()))

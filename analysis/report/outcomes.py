@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leakbench.analysis.document import Banner, Block, Paragraph, Table
+from leakbench.analysis.document import Banner, Block, Caution, Paragraph, Table
 from leakbench.analysis.report.requirements import ItemOutcome
 from leakbench.analysis.result import Result, Verdict
 
@@ -20,11 +20,13 @@ class Report(Result):
     profile: str
     items: tuple[ItemOutcome, ...]
     traces_needed: int | None
+    warnings: tuple[str, ...]
 
     def blocks(self) -> Sequence[Block]:
         return [
             Banner(self.verdict, self.reason),
             Table((self.profile, "Status"), [(outcome.item, outcome.status) for outcome in self.items]),
+            *map(Caution, self.warnings),
             Paragraph(f"Report: {self.report}"),
             Paragraph(f"Evidence: {self.evidence}"),
         ]

@@ -87,6 +87,11 @@ def test_the_pdf_opens_with_the_verdict_and_notes_stay_text(tmp_path):
     assert leakbench.verify(tmp_path / "report.pdf").verified
 
 
+def test_a_script_without_a_bundled_font_gets_a_warning(tmp_path):
+    (warning,) = write_report(tmp_path, "report.pdf", notes={"lab": "Ελλάς 实验室"}).warnings
+    assert "no font for 实验室." in warning
+
+
 def test_untouched_evidence_verifies_after_a_move(copy):
     result = leakbench.verify(copy / "report.html")
     assert (result.verified, result.differences) == (True, ())

@@ -39,7 +39,7 @@
   } else if item.kind == "Caution" {
     boxed(tones.inconclusive)[*Warning.* #item.text]
   } else if item.kind == "Facts" {
-    ruled((32%, 68%), ..item.rows.map(((name, value)) => (text(fill: grey, name), toned(value))).flatten())
+    ruled((28%, 72%), ..item.rows.map(((name, value)) => (text(fill: grey, name), toned(value))).flatten())
   } else if item.kind == "Table" {
     set text(size: if item.columns.len() > 6 { 6.5pt } else { 8pt })
     ruled(item.columns.len(), table.header(..item.columns.map(strong)), ..item.rows.flatten().map(toned))

@@ -91,6 +91,7 @@ def report(
         profile=chosen.title,
         items=chosen.judge(replace(dossier, notes={**dossier.notes, **own_notes})),
         traces_needed=dossier.tvla.traces_needed if dossier.tvla else None,
+        warnings=(*(dossier.tvla.warnings if dossier.tvla else ()), *_font_warnings(path, evidence)),
     )
 
 
@@ -111,6 +112,16 @@ def completed(
 
 def timing_runs(profile: Profile) -> int | None:
     return int(profile.parameters.get("timing_runs", 0)) or None
+
+
+def _font_warnings(path: Path, evidence: Mapping[str, Any]) -> list[str]:
+    if path.suffix.lower() != ".pdf":
+        return []
+    from leakbench.analysis.render.pdf import uncovered_characters
+
+    missing = uncovered_characters(evidence_csv(evidence))
+    advice = "If the PDF shows boxes for them, install a font such as Noto and write it again, or use HTML."
+    return [f"leakbench brings no font for {missing[:12]}. {advice}"] if missing else []
 
 
 def _rendered(path: Path, blocks: Sequence[Block]) -> str | bytes:
