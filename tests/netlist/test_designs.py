@@ -76,7 +76,7 @@ def test_a_handshake_that_depends_on_the_key_is_a_timing_leak(tmp_path):
         (("(posedge clk) {", "(negedge clk) {"), LeakbenchError, "another edge clocks"),
         (("assign do_last", "assign do_valid = pdi_valid; assign do_last"), LeakbenchError, "drivers"),
         (("sdi_ready", "key_ready"), LeakbenchError, "lacks the LWC API's ports sdi_ready"),
-        (("!step[5];", "0;"), LeakbenchError, "do_valid stayed low.*16 of 16 words on pdi"),
+        (("!step[5];", "0;"), LeakbenchError, "do_valid stayed low.*16 of 96 words on pdi"),
         (("message ^ nonce", "message"), WrongOutputError, "word 5 of the output"),
     ],
 )
