@@ -3,6 +3,7 @@
  *
  * SKINNY_COLUMN_TABLES is 4, or 1 for a single table that is masked at each use. SKINNY_TABLES_IN_RAM
  * avoids flash wait states. Row 0 is the low byte of a column. */
+#include "constant_time.h"
 #include "leakbench_rounds.h"
 #include "skinny.h"
 #include "skinny_tables.h"
@@ -52,10 +53,20 @@ static void transpose(skinny_state *state)
     skinny_swap_bits(&words[1], &words[3], 16, 0x0000ffff);
 }
 
+SKINNY_INLINE uint32_t in_rows_0_1_3(uint32_t cell)
+{
+#if defined(__riscv) && !defined(__riscv_mul)
+    /* A product would call a helper whose time depends on the key; the barriers keep these as shifts. */
+    return cell ^ ct_barrier(cell << 8) ^ ct_barrier(cell << 24);
+#else
+    return cell * 0x01000101u;
+#endif
+}
+
 /* MixColumns takes row 0 to rows 0, 1 and 3, row 1 to row 2, and row 2 to rows 0, 2 and 3. */
 SKINNY_INLINE uint32_t forward_column(skinny_state columns, const skinny_round_key *key, unsigned column)
 {
-    uint32_t mixed_key = key->cells[column] * 0x01000101u ^ (uint32_t)key->cells[4 + column] << 16;
+    uint32_t mixed_key = in_rows_0_1_3(key->cells[column]) ^ (uint32_t)key->cells[4 + column] << 16;
     return MIXED(skinny_forward, columns, column, 3) ^ mixed_key ^ (column == 2 ? 0x02020002u : 0);
 }
 
