@@ -13,7 +13,7 @@ from leakbench.analysis.published import published_figures
 from leakbench.captures.benches import open_target
 from leakbench.captures.catalogue import entries
 from leakbench.captures.settings import Settings
-from leakbench.workflows.core_cost import direction_cost
+from leakbench.workflows._core_cost import direction_cost
 
 COLUMNS = {
     "luts": ("LUTs", ",.0f"),

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -68,7 +68,7 @@ class Entry:
         row = _specialised(general, (board.architecture, board.core, board.name, self.cipher.name))
         return Recipe(
             target=self.target,
-            cipher=self.cipher,
+            cipher=replace(self.cipher, tested_bytes=row.pop("tested_bytes", None)),
             board=board,
             sources=tuple(folder / name for name in row.pop("sources")),
             includes=tuple(folder / name for name in row.pop("includes", ["."])),

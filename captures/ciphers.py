@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol, cast
 
@@ -44,6 +44,8 @@ class Cipher:
     block_bytes: int
     kind: Literal["aead", "block", "mac", "stream"] = "aead"
     max_bytes: int | None = None  # of AD, and of message
+    # A strategy sets this if one block would not reach the code that it exists for.
+    tested_bytes: int | None = field(default=None, compare=False)
     model_path: str | None = None  # "module:function" under targets/; the function takes `name`
 
     @property

@@ -56,7 +56,8 @@ class Plan:
         default_ad = cipher.block_bytes if self.name == "ad" and cipher.kind == "aead" else 0
         self.chosen = {name: _chosen_value(name, value) for name, value in settings.fixed.items()}
         default_ad = len(self.chosen["ad"]) if "ad" in self.chosen else default_ad
-        default_message = len(self.chosen["message"]) if "message" in self.chosen else cipher.block_bytes
+        default_message = cipher.tested_bytes or cipher.block_bytes
+        default_message = len(self.chosen["message"]) if "message" in self.chosen else default_message
         self.lengths = {
             "key": cipher.key_bytes,
             "nonce": cipher.nonce_bytes,

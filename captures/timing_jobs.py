@@ -34,7 +34,7 @@ def _sizes(bench: Bench, settings: Settings) -> Iterator[Settings]:
     cipher = bench.build.cipher
     if settings.message_bytes is None and settings.ad_bytes is None and cipher.kind != "block":
         # Short last blocks and AD take other code.
-        ragged = cipher.block_bytes + 3
+        ragged = (cipher.tested_bytes or cipher.block_bytes) + 3
         yield settings.but(message_bytes=ragged, ad_bytes=ragged if cipher.kind == "aead" else 0)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from leakbench import LeakbenchError
 from leakbench.captures.campaign import Campaign
-from leakbench.captures.catalogue import find_cipher
+from leakbench.captures.catalogue import find_cipher, find_entry
 from leakbench.captures.plans import INPUTS, Plan
 from leakbench.captures.randomness import random_rows
 from leakbench.captures.settings import Settings
@@ -64,6 +64,11 @@ def test_plan_data_varies_all_but_the_key_from_chosen_values():
     assert [distinct(getattr(inputs, name)[~zeros]) > 20 for name in INPUTS] == [False, True, True, True]
     with pytest.raises(LeakbenchError, match=r"has 1 bytes.* Give 16"):
         Plan(find_cipher(CIPHER), Settings(fixed={"key": "00"}))
+
+
+@pytest.mark.parametrize(("target", "length"), [("aes-cmac:portable", 16), ("aes-cmac:pincer", 64)])
+def test_the_default_message_reaches_the_code_that_a_strategy_exists_for(target, length):
+    assert Plan(find_entry(target).recipe().cipher, Settings()).lengths["message"] == length
 
 
 def test_seed_and_fixed_set_change_the_fixed_values():

@@ -24,7 +24,11 @@ BUILDS = [
     ("paef-forkskinny-128-288:table4", "stm32f1", "clang"),
     ("paef-forkskinny-128-256:table4", "zynq-a9", "clang"),
     ("paef-forkskinny-128-192:table1", "cw-nano", "gcc"),
-    ("paef-forkskinny-128-256:table4", "neorv32", "clang"),  # no multiplier, so a product would take variable time
+    (
+        "paef-forkskinny-128-256:table4",
+        "neorv32",
+        "clang",
+    ),  # no multiplier, so a product would take variable time
     ("gctr-forkskinny-128-256:table4-ram", "stm32f3", "gcc"),
     ("saef-forkskinny-128-256:table1-ram", "stm32f2", "clang"),
     ("paef-forkskinny-128-256:bytetable", "stm32f0", "clang"),

@@ -5,7 +5,7 @@ from distributed import Client, LocalCluster
 from leakbench import LeakbenchError, convert, tvla
 from leakbench.analysis.leakage import TvlaOptions
 from leakbench.captures.settings import Settings
-from leakbench.workflows.distributed import distributed_tvla
+from leakbench.workflows._distributed import distributed_tvla
 
 TARGET = "paef-forkskinny-128-192:portable"
 

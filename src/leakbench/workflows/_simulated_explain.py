@@ -43,7 +43,7 @@ def explain_simulated(bench: Bench, settings: Settings, result: Assessment) -> E
         return explanation
     campaign = Campaign(bench, settings)
     if bench.build.board.architecture == "fpga":
-        from leakbench.workflows.core_explain import explain_core
+        from leakbench.workflows._core_explain import explain_core
 
         leaks = explain_core(campaign, result)
         return replace(explanation, leaks=leaks, listings=tuple(source_listings(leaks)))

@@ -47,7 +47,7 @@ def run_cost(target: TargetName, settings: Settings, sizes: Sequence[tuple[int, 
     parts = []
     for bench, directed in each_direction(target, settings.but(rounds=None)):
         if bench.build.board.architecture == "fpga":
-            from leakbench.workflows.core_cost import core_cost
+            from leakbench.workflows._core_cost import core_cost
 
             return core_cost(bench, settings, [length for length, ad in sizes if not ad])
         parts.append(software_cost(bench, directed, sizes))

@@ -46,7 +46,7 @@ def tvla(
     if for_target:
         require_classes(chosen.settings)
     if scheduler is not None:
-        from leakbench.workflows.distributed import distributed_tvla
+        from leakbench.workflows._distributed import distributed_tvla
 
         where = {"settings": chosen.settings} if for_target else {"reader": _reader_options(chosen)}
         result, findings = distributed_tvla(cast(str, source), chosen.test, scheduler, **cast(Any, where))
