@@ -45,6 +45,8 @@ def check_known_answers(
     findings: Findings,
     seed: int = 0,
     advance: Callable[[int], None] = lambda steps: None,
+    *,
+    forge: bool = True,
 ) -> None:
     """Check one direction of every record, and add to `findings`."""
     trials = []
@@ -56,7 +58,9 @@ def check_known_answers(
             reason = f"CT is {extra} bytes longer than PT, not {bench.build.cipher.tag_bytes}"
             findings.failed.update(dict.fromkeys(positions, reason))
         else:
-            trials.append(_trial(bench.build.cipher, records, positions, direction, seed))
+            trials.append(
+                _trial(records, positions, direction, seed, forge and bench.build.cipher.authenticates)
+            )
     for start in range(0, len(trials), _TRIALS_AT_ONCE):
         some = trials[start : start + _TRIALS_AT_ONCE]
         for trial, outcome in zip(some, _outcomes(bench, some), strict=True):
@@ -78,11 +82,11 @@ class _Trial:
 
 
 def _trial(
-    cipher: Cipher, records: Sequence[Record], positions: list[int], direction: Direction, seed: int
+    records: Sequence[Record], positions: list[int], direction: Direction, seed: int, forge: bool
 ) -> _Trial:
     expected = _column(records, positions, "ciphertext" if direction == "encrypt" else "message")
     valid = _operations(records, positions, direction, seed)
-    forged = dict(_forgeries(valid)) if direction == "decrypt" and cipher.authenticates else {}
+    forged = dict(_forgeries(valid)) if direction == "decrypt" and forge else {}
     return _Trial(positions, _joined([valid, *forged.values()]), expected, tuple(forged))
 
 
