@@ -17,7 +17,8 @@ Named = Sequence[tuple[str, Evaluation]]
 
 _MAX_CURVES = 12
 _MAX_AD_LENGTHS = 3
-_MARKERS = "osD^vP<>Xph*"
+_LEGEND_CHARACTERS = 112  # that fit across a plot
+_MARKERS = "osD^vP<>Xp*"  # 11 shapes against 6 colours, so that pairs repeat late
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
@@ -35,13 +36,13 @@ def plots(names: Sequence[str], builds: Sequence[Evaluation]) -> list[Plot]:
             "line is the highest threshold. Masked builds are tested without noise, which raises their |t|."
         )
         source = f"traces {traces}; cycles {cycles}; energy estimated"
-        found.append(Plot(caption, source, partial(_draw_trade_off, both), 3.0 + 0.17 * -(-len(both) // 3)))
+        found.append(Plot(caption, source, partial(_draw_trade_off, both), 3.0 + _legend_height(both)))
     if curves := traced[:_MAX_CURVES]:
         caption = "First-order t along each operation, with the threshold dashed. Mind the different scales."
         found.append(Plot(caption, traces, partial(_draw_curves, curves), 0.5 + 1.35 * -(-len(curves) // 2)))
     if costed:
         caption = "Cost of encryption against message length, key set-up included."
-        found.append(Plot(caption, cycles, partial(_draw_lengths, costed), 2.7 + 0.17 * -(-len(costed) // 3)))
+        found.append(Plot(caption, cycles, partial(_draw_lengths, costed), 2.7 + _legend_height(costed)))
     return found
 
 
@@ -63,7 +64,7 @@ def _draw_trade_off(builds: Named, figure: "Figure") -> None:
         axes.set_xlabel(label)
         plain_log_scale(axes, "xy" if axes is panels[0] or any(map(_has_energy, builds)) else "y")
     panels[0].set_ylabel("Peak |t|")
-    figure.legend(loc="outside lower center", ncols=3)
+    figure.legend(loc="outside lower center", ncols=_legend_columns(builds))
 
 
 def _draw_curves(builds: Named, figure: "Figure") -> None:
@@ -106,9 +107,17 @@ def _draw_lengths(builds: Named, figure: "Figure") -> None:
         axes.set_xlabel(f"Message bytes, with {ad} of AD" if ad else "Message bytes")
     panels[0].set_ylabel("Cycles")
     plain_log_scale(panels[0], "y")
-    figure.legend(loc="outside lower center", ncols=3)
+    figure.legend(loc="outside lower center", ncols=_legend_columns(builds))
 
 
 def _has_energy(item: tuple[str, Evaluation]) -> bool:
     cost = item[1].cost
     return bool(cost and cost.encrypt and cost.encrypt.nj_per_bit)
+
+
+def _legend_columns(builds: Named) -> int:
+    return max(1, min(3, _LEGEND_CHARACTERS // (8 + max(len(name) for name, _ in builds))))
+
+
+def _legend_height(builds: Named) -> float:
+    return 0.17 * -(-len(builds) // _legend_columns(builds))
