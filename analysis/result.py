@@ -2,6 +2,7 @@
 
 import math
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from os import PathLike
@@ -23,12 +24,12 @@ def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=order.index, default="inconclusive")
 
 
-class Result:
+class Result(ABC):
     """Subclasses are frozen dataclasses whose fields are their JSON keys."""
 
+    @abstractmethod
     def blocks(self) -> Sequence[Block]:
         """Describe the result for a reader."""
-        raise NotImplementedError
 
     def summary(self) -> Sequence[Block]:
         """Describe the result for a terminal, which shows no plots."""

@@ -1,5 +1,6 @@
 """The result of `explain`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +25,7 @@ class Earlier:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class Finding(ABC):
     """One source line leaking through one component, with all its repeats."""
 
     file: str
@@ -41,13 +42,13 @@ class Finding:
     def place(self) -> str:
         return f"{Path(self.file).name}:{self.line}" if self.file else "no source"
 
+    @abstractmethod
     def subject(self) -> str:
         """Name what leaks on that line."""
-        raise NotImplementedError
 
+    @abstractmethod
     def cause(self) -> str:
         """Say briefly what the value met, or when it switched."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
