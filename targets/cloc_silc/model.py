@@ -9,7 +9,8 @@ import numpy as np
 
 from leakbench.captures.catalogue import find_cipher
 from leakbench.captures.ciphers import Bytes
-from leakbench.targets.cloc_silc.block_ciphers import aes128, led80
+from leakbench.targets.aes import cipher as aes
+from leakbench.targets.cloc_silc import led
 from leakbench.targets.common.aead_model import AeadModel, Note, blocks, joined
 
 Encipher = Callable[[Bytes], Bytes]
@@ -21,7 +22,7 @@ _G2 = _F2
 
 def model(name: str) -> "FeedbackMode":
     mode, block_cipher = name.split("-")
-    cipher, parameter = (aes128, 0xC0) if block_cipher == "aes" else (led80, 0xC8)
+    cipher, parameter = (aes.encrypt, 0xC0) if block_cipher == "aes" else (led.encrypt, 0xC8)
     return (Cloc if mode == "cloc" else Silc)(find_cipher(name), cipher, parameter)
 
 

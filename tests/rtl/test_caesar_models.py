@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from cryptography.hazmat.primitives import ciphers
 
 from leakbench.captures.catalogue import find_cipher
 from leakbench.captures.vectors import read_vectors
 from leakbench.errors import LeakbenchError
-from leakbench.targets.cloc_silc.block_ciphers import aes128
 from tests.reference_data import VECTORS, needs_reference_data
 from tests.rtl.caesar_answers import TAGS, long_records
 from tests.rtl.cases import row
@@ -77,10 +75,3 @@ def test_intermediates(name, value, start):
     cipher = find_cipher(name)
     inputs = bytes(range(cipher.key_bytes)), bytes(range(cipher.nonce_bytes)), b"", b""
     assert cipher.model.intermediates(*map(row, inputs))[value].tobytes().hex().startswith(start)
-
-
-def test_aes_agrees_with_openssl():
-    keys, blocks = np.random.default_rng(1).integers(0, 256, (2, 50, 16), np.uint8)
-    for key, block, found in zip(keys, blocks, aes128(keys, blocks, lambda *_: None), strict=True):
-        reference = ciphers.Cipher(ciphers.algorithms.AES(key.tobytes()), ciphers.modes.ECB()).encryptor()
-        assert found.tobytes() == reference.update(block.tobytes())
