@@ -1,6 +1,5 @@
 """Headers that the build generates from SKINNY's definition. Each table is a macro that lists its entries."""
 
-import textwrap
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -25,8 +24,9 @@ def header(name: str, **tables: Iterable[int]) -> dict[str, str]:
     """Return a generated file that defines one macro per table."""
     lines = ["/* Generated at build time. */", "#pragma once"]
     for macro, values in tables.items():
-        entries = textwrap.wrap(", ".join(f"{int(value):#x}" for value in values), 100)
-        lines.append(" \\\n    ".join([f"#define {macro}", *entries]))
+        entries = [f"{int(value):#x}" for value in values]
+        rows = (", ".join(entries[first : first + 8]) for first in range(0, len(entries), 8))
+        lines.append(f"#define {macro} \\\n    " + ", \\\n    ".join(rows))
     return {name: "\n".join(lines) + "\n"}
 
 
