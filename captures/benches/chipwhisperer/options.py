@@ -1,13 +1,11 @@
 """The bench's own options, which arrive as text from a command line or as values from Python."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from leakbench.captures.benches.options import check_names
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.settings import Settings
-from leakbench.errors import LeakbenchError, unknown_name
+from leakbench.errors import LeakbenchError
 
 
 @dataclass(frozen=True)
@@ -56,50 +54,41 @@ class Options:
 
 _FAULTS = ("missed_triggers", "corrupt_frames", "hangs", "disconnect_at", "chip", "unlocked_clock")
 _CHOICES = {"device": tuple(MODELS), "cover": ("cut", "windows", "decimate", "stream")}
-_NUMBERS: Mapping[str, tuple[type, float, float]] = {
-    "gain": (float, -6.5, 56),
-    "samples_per_cycle": (int, 1, 32),
-    "samples": (int, 2, 10**8),
-    "offset": (int, 0, 2**32 - 1),
-    "retries": (int, 0, 100),
-    "timeout": (float, 0.01, 3600),
-    "reconnect_seconds": (float, 0, 86_400),
-    "disconnect_at": (int, 1, 10**12),
-    **dict.fromkeys(_FAULTS[:3], (float, 0, 1)),
+_WHOLE_NUMBERS = {
+    "samples_per_cycle": (1, 32),
+    "samples": (2, 10**8),
+    "offset": (0, 2**32 - 1),
+    "retries": (0, 100),
+    "disconnect_at": (1, 10**12),
 }
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_NUMBERS = {
+    "gain": (-6.5, 56),
+    "timeout": (0.01, 3600),
+    "reconnect_seconds": (0, 86_400),
+    **dict.fromkeys(_FAULTS[:3], (0, 1)),
+}
 
 
 def read_options(settings: Settings) -> Options:
-    given = {name.replace("-", "_"): value for name, value in settings.bench_option.items()}
-    check_names(given, [item.name for item in fields(Options)], "chipwhisperer")
-    if not settings.virtual and (faults := [name for name in given if name in _FAULTS]):
+    given, names = BenchOptions(settings.bench_option), [item.name for item in fields(Options)]
+    given.allow_only(names)
+    if not settings.virtual and (faults := [name for name in _FAULTS if name in given]):
         raise LeakbenchError(f"{faults[0]} is a fault of the virtual board. Add --virtual, or leave it out.")
-    if "scope" in given and (settings.virtual or not hasattr(given["scope"], "arm")):
+    if "scope" in given and (settings.virtual or not hasattr(given.get("scope"), "arm")):
         raise LeakbenchError(
             "The option scope takes an object from chipwhisperer.scope(), without --virtual. "
             "To choose a model, write device=husky."
         )
-    return Options(**{name: _checked(name, value) for name, value in given.items()})
+    return Options(**{name: _checked(given, name) for name in names if name in given})
 
 
-def _checked(name: str, value: Any) -> Any:
+def _checked(given: BenchOptions, name: str) -> Any:
+    if name in _WHOLE_NUMBERS:
+        return given.whole(name, 0, *_WHOLE_NUMBERS[name])
     if name in _NUMBERS:
-        kind, low, high = _NUMBERS[name]
-        try:
-            number = float(value)
-        except (TypeError, ValueError):
-            number = math.nan
-        if not low <= number <= high or number != kind(number):
-            whole = "whole " if kind is int else ""
-            raise LeakbenchError(
-                f"The bench option {name} is {value!r}. Give a {whole}number from {low:,} to {high:,}."
-            )
-        return kind(number)
+        return given.number(name, 0, *_NUMBERS[name])
+    if name in _CHOICES:
+        return given.choice(name, "", _CHOICES[name])
     if name in ("flash", "unlocked_clock"):
-        if str(value).lower() not in _TRUTH:
-            raise LeakbenchError(f"The bench option {name} is {value!r}. Give true or false.")
-        return _TRUTH[str(value).lower()]
-    if name in _CHOICES and value not in _CHOICES[name]:
-        raise unknown_name(f"value of the bench option {name}", str(value), _CHOICES[name])
-    return value if name == "scope" else str(value)
+        return given.flag(name)
+    return given.get(name) if name == "scope" else str(given.get(name))
