@@ -1,7 +1,7 @@
 """The Lite, Pro and Husky, which are faked at their attributes."""
 
 import inspect
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -14,7 +14,10 @@ from leakbench.captures.benches.chipwhisperer.options import Options
 from leakbench.captures.benches.chipwhisperer.virtual import VirtualRig, fpga_scope, usb
 from leakbench.captures.boards import find_board
 from leakbench.captures.settings import Settings
+from leakbench.captures.simpleserial import FirmwareClient
+from leakbench.captures.traces import UnequalLengthError
 from tests.chipwhisperer.benches import PORTABLE, VIRTUAL, virtual_campaign
+from tests.firmware import toy
 
 REAL = {
     fpga_scope.Gain: _OpenADCInterface.GainSettings,
@@ -84,3 +87,19 @@ def test_a_users_scope_keeps_its_settings():
         assert campaign.read(0, 2).samples.shape == (2, 3000)
     assert (info.provenance["bench"]["gain"], info.coverage_declared) == (18, False) and info.coverage < 0.1
     assert (scope.gain.db, scope.adc.samples, scope.adc.offset) == (18, 3000, 40)
+
+
+def test_without_a_cycle_counter_the_scope_notices_a_longer_operation(monkeypatch):
+    monkeypatch.setattr(FirmwareClient, "collect", without_cycles(FirmwareClient.collect))
+    folder, options = toy.TOYS / "plain", {"device": "lite"}
+    with virtual_campaign(folder, traces=16, options=options) as steady:
+        assert len(steady.read(0, 16)) == 16
+    with (
+        virtual_campaign(folder, traces=16, options=options, define=("FAULT_BRANCH",)) as varying,
+        pytest.raises(UnequalLengthError),
+    ):
+        varying.read(0, 16)
+
+
+def without_cycles(collect):
+    return lambda client: replace(collect(client), cycles=None)

@@ -28,6 +28,7 @@ from leakbench.errors import LeakbenchError
 _A9_CLOCK = 667e6
 _PROBE = Window(100)
 _TRIGGER_CYCLES = 24  # between the trigger's edges and the cycle counter's
+_COUNT_JITTER = 2  # ADC clocks: each of two counts can be one off
 _GUESSED_LENGTH_MARGIN = 1.1
 _CLIPPING_TRIES = 7
 _MAX_DROPPED_IN_A_ROW = 10
@@ -158,12 +159,19 @@ class ChipWhispererBench(Bench):
         return samples, result
 
     def _check_length(self, result: Result) -> None:
+        """The windows fit the first operation. The end of a longer one would go untested."""
+        scope, counts = self.session.scope(), {result.cycles, self._cycles}
+        cycles = sorted(count for count in counts if count is not None)
         if self.session.is_linux:
-            if (self.session.scope().trigger_length() or 0) > self._length:
+            if (scope.trigger_length() or 0) > self._length:
                 self._warn("Some operations outlasted their capture, so their ends were not tested.")
-        elif result.cycles is not None and self._cycles is not None and result.cycles != self._cycles:
-            if self.build.rounds is None:
-                raise UnequalLengthError(*sorted((result.cycles, self._cycles)))
+        elif self.build.rounds is None and None not in counts:
+            if len(cycles) > 1:
+                raise UnequalLengthError(*cycles)
+        elif (counted := scope.trigger_length()) and abs(counted - self._length) > _COUNT_JITTER:
+            clock, rate = scope.clocks()
+            raise UnequalLengthError(*sorted(round(span * clock / rate) for span in (counted, self._length)))
+        elif len(cycles) > 1:
             self._warn("The running time varies between operations. Run `leakbench timing`.")
 
     def _prepare(self, operation: Operations) -> None:

@@ -17,7 +17,7 @@ from leakbench.captures.benches.chipwhisperer.virtual.bootloader import Receiver
 from leakbench.captures.benches.emulator.models import chosen_weights
 from leakbench.captures.boards import Board, find_board
 from leakbench.captures.settings import DEFAULT_NOISE, Settings
-from leakbench.errors import unknown_name
+from leakbench.errors import LeakbenchError, unknown_name
 
 _SERIAL_BUFFER = 200
 _BAUD_TOLERANCE = 0.04
@@ -33,6 +33,11 @@ class VirtualBoard:
         if faults.chip is not None and faults.chip not in peripherals.STM32_PARTS:
             raise unknown_name("chip", faults.chip, peripherals.STM32_PARTS)
         self._part = find_board(faults.chip) if faults.chip else board
+        if self._part.core != "neorv32" and self._part.name not in peripherals.STM32_PARTS:
+            raise LeakbenchError(
+                f"The virtual board has no model of {board.name}'s registers. Use --bench sim, or one of the "
+                f"boards {', '.join(peripherals.STM32_PARTS)} or neorv32."
+            )
         self.faults, self._chance = faults, random.Random(settings.seed)
         self.weights = chosen_weights(settings)
         self.noise = DEFAULT_NOISE if settings.noise is None else settings.noise
