@@ -108,16 +108,9 @@ class Recording:
         if self.next_index:
             now = {**describe(self.info), "n_samples": self.info.n_samples, "dtype": self.info.dtype.name}
             old, new = _identity(earlier, progress["keeps"]), _identity(now, self.mode)
-            names = [
-                name for name in {**old, **new} if old.get(name) != new.get(name) and name not in _INCIDENTAL
-            ]
-            if names:
-                names += [name for name in _INCIDENTAL[:3] if old.get(name) != new.get(name)]
-                changes = "; ".join(
-                    f"{name} was {old.get(name)!r}, and is now {new.get(name)!r}" for name in names
-                )
+            if changes := _changes(old, new):
                 raise LeakbenchError(
-                    f"{path} holds a different campaign: {changes}. Use the earlier settings, or another path."
+                    f"{path} holds a different campaign:\n{changes}\nUse the earlier settings, or another path."
                 )
             self.info = replace(
                 self.info, warnings=tuple(dict.fromkeys((*earlier["warnings"], *self.info.warnings)))
@@ -135,6 +128,22 @@ def _identity(description: Mapping[str, Any], keeps: str) -> dict[str, Any]:
     facts = {f"{group}.{name}": value for group, table in groups.items() for name, value in table.items()}
     shape = {name: description[name] for name in ("n_samples", "dtype", "scale", "offset", "source")}
     return {**facts, **shape, "what is kept": keeps}
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
+    """List what differs, a line each, without what only follows from another bench or board."""
+    names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    if all(name in _INCIDENTAL for name in names):
+        return ""
+    if "setup.bench" in names:
+        names = [name for name in names if name.startswith(("build.", "plan.", "setup."))]
+    if {"build.board", "build.cipher"} & set(names):
+        names = [name for name in names if name not in ("build.flags", "build.sha256")]
+    return "\n".join(
+        f"  {name} was {old.get(name)!r}, and is now {new.get(name)!r}"
+        for name in names
+        if name != "plan.description"
+    )
 
 
 @contextmanager
