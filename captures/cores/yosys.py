@@ -14,6 +14,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from leakbench.captures.cache_limit import is_cached, trim_now_and_then
 from leakbench.captures.cores.sources import Sources
 from leakbench.captures.paths import cache_folder
 from leakbench.errors import LeakbenchError
@@ -50,13 +51,14 @@ def synthesise(
     script = "\n".join([*_reading(sources), *commands, ""])
     path = cache_folder("cores") / f"{sources.digest(script, form, find_yosys()[1])[:32]}.json"
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
+        if not is_cached(path):
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
                 log = _run(sources, script, Path(scratch))
                 output = Path(scratch) / OUTPUT
                 converted = convert(json.loads(output.read_text(encoding="utf-8", errors="replace")), log)
                 output.write_text(json.dumps(converted), encoding="utf-8")
                 output.replace(path)
+            trim_now_and_then()
     return path
 
 

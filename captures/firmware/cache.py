@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from leakbench.captures.cache_limit import is_cached, trim_now_and_then
 from leakbench.captures.paths import cache_folder
 
 
@@ -32,7 +33,7 @@ def folder(kind: str) -> Path:
 
 def made_once(path: Path, make: Callable[[Path], object]) -> Path:
     """Return `path`, after having `make` write it under another name unless it exists."""
-    if not path.exists():
+    if not is_cached(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name(f".{path.name}.lock")):
             if not path.exists():
@@ -46,6 +47,7 @@ def replace_with(path: Path, make: Callable[[Path], object]) -> None:
         made = Path(scratch) / path.name
         make(made)
         os.replace(made, path)  # noqa: PTH105
+    trim_now_and_then()
 
 
 def text_files(files: dict[str, str]) -> Path:
