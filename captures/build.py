@@ -31,6 +31,7 @@ class Build:
     tool: str  # the compiler or synthesiser, with its version
     flags: tuple[str, ...]
     directions: tuple[Direction, ...]
+    compiler: str | None = None  # the one that was used, as `Settings.compiler` names it
     shares: int | None = None  # of the key, if the interface is masked
     vectors: Path | None = None  # a known-answer file found beside a user's code
     warnings: tuple[str, ...] = ()

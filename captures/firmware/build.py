@@ -13,7 +13,7 @@ from leakbench.captures.firmware.api_header import SHARE_COUNTS, read_api
 from leakbench.captures.firmware.elf import Elf
 from leakbench.captures.firmware.fit import TooLargeError, check_fit
 from leakbench.captures.firmware.link import Footprint, image_hash, link, reachable_footprint
-from leakbench.captures.firmware.objects import SOURCE_SUFFIXES, Unit, compile_units
+from leakbench.captures.firmware.objects import LINKER_FLAGS, SOURCE_SUFFIXES, Unit, compile_units
 from leakbench.captures.firmware.toolchain import Toolchain, find_toolchain
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
@@ -33,6 +33,15 @@ class FirmwareBuild(Build):
     @property
     def elf(self) -> Elf:
         return _read_elf(self.path)
+
+    @property
+    def draws_masks(self) -> bool:
+        return "randombytes" in self.elf.symbols
+
+    @property
+    def masked(self) -> bool:
+        """Code behind the plain interface may share its inputs itself."""
+        return self.draws_masks if self.shares is None else super().masked
 
     @property
     def identity(self) -> bytes:
@@ -121,7 +130,7 @@ def _build(recipe: Recipe, settings: Settings) -> FirmwareBuild:
         toolchain, _harness_flags(settings), _harness_defines(recipe, settings, share_counts)
     )
     objects = compile_units(toolchain, units + support)
-    path = link(toolchain, objects, [flag for flag in like.flags if flag.startswith(("-l", "-L", "-Wl,"))])
+    path = link(toolchain, objects, [flag for flag in like.flags if flag.startswith(LINKER_FLAGS)])
     elf = _read_elf(path)
     check_fit(elf, recipe, settings)
     if settings.round_range and "harness_rounds_ahead" not in elf.symbols:
@@ -137,6 +146,7 @@ def _build(recipe: Recipe, settings: Settings) -> FirmwareBuild:
         path=path,
         sha256=image_hash(elf),
         tool=toolchain.version,
+        compiler=toolchain.compiler,
         flags=(*toolchain.machine_flags, *like.flags),
         directions=recipe.directions,
         shares=shares,

@@ -29,15 +29,9 @@ class Footprint:
 def link(toolchain: Toolchain, objects: Sequence[Path], flags: Sequence[str] = ()) -> Path:
     """Return the linked image, which may be larger than the board's memory."""
     board = toolchain.board
+    libraries = [*flags, "-lm"] if toolchain.hosted else []
     if toolchain.hosted:
-        command = [
-            *toolchain.command,
-            *toolchain.machine_flags,
-            *flags,
-            "-pthread",
-            "-no-pie",
-            "-Wl,--gc-sections",
-        ]
+        command = [*toolchain.command, *toolchain.machine_flags, "-pthread", "-no-pie", "-Wl,--gc-sections"]
     else:
         memory = {"flash_start": board.details["flash_start"], "ram_start": board.details["ram_start"]}
         command = [str(zig()), "ld.lld", "--gc-sections", "-z", "max-page-size=4096", "-z", "norelro"]
@@ -50,7 +44,7 @@ def link(toolchain: Toolchain, objects: Sequence[Path], flags: Sequence[str] = (
     def make(path: Path) -> None:
         full: list[str | Path] = [*command, "-o", path, *objects]
         try:
-            run_tool([*full, *(["-lm"] if toolchain.hosted else [])], "The linker failed:")
+            run_tool([*full, *libraries], "The linker failed:")
         except ToolError as error:
             # Making the helpers takes seconds, and most ciphers need none.
             if toolchain.hosted or not (_HELPER.search(error.output) or "more lines" in error.output):
@@ -58,9 +52,10 @@ def link(toolchain: Toolchain, objects: Sequence[Path], flags: Sequence[str] = (
             run_tool([*full, toolchain.runtime_library()], "The linker failed:")
         _stamp(path)
 
-    name = cache.digest(
-        toolchain.version, command, [path.name for path in objects], cache.file_digest(_SCRIPT)
-    )
+    folders = (Path(flag[2:]) for flag in libraries if flag.startswith("-L"))
+    read = [_SCRIPT, *(archive for folder in folders for archive in sorted(folder.glob("*.a")))]
+    contents = [*(path.name for path in objects), *map(cache.file_digest, read)]
+    name = cache.digest(toolchain.version, command, libraries, contents)
     return cache.made_once(cache.folder("images") / f"{name}.elf", make)
 
 

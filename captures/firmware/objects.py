@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from leakbench.captures.cache_limit import is_cached
 from leakbench.captures.firmware import cache
 from leakbench.captures.firmware.toolchain import Toolchain, run_tool
 from leakbench.captures.paths import TARGETS
@@ -18,10 +19,11 @@ from leakbench.captures.paths import TARGETS
 _C_INTERFACE = (TARGETS / "harness" / "include" / "crypto_aead.h").resolve()
 _CXX_SUFFIXES = (".cpp", ".cc")
 SOURCE_SUFFIXES = (".c", ".S", ".s", *_CXX_SUFFIXES)
+LINKER_FLAGS = ("-l", "-L", "-Wl,")
 # The forced header gives the entry points C linkage.
 _CXX_FLAGS = ("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-include", str(_C_INTERFACE))
-_HEADER_SUFFIXES = (".h", ".inc", ".i")
-_ASSEMBLER_INCLUDE = re.compile(rb'\.(?:include|incbin)\s+"([^"]+)"')
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".inc", ".i")
+_ASSEMBLER_INCLUDE = re.compile(rb'\.(?:include|incbin)\s+\\?"([^"]+?)\\?"')  # also in a C string
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def compile_unit(toolchain: Toolchain, unit: Unit) -> Path:
     command = [
         *toolchain.command,
         *toolchain.machine_flags,
-        *unit.flags,
+        # `zig cc -c` would merge a library into the object, where a change to it goes unseen.
+        *(flag for flag in unit.flags if not flag.startswith(LINKER_FLAGS)),
         *(f"-I{path}" for path in unit.includes),
     ]
     if unit.source.suffix in _CXX_SUFFIXES:
@@ -82,7 +85,7 @@ def _still_valid(record: Path) -> Path | None:
         return None
     path = cache.folder("objects") / str(name)
     unchanged = all(cache.file_digest(Path(file)) == content for file, content in inputs.items())
-    return path if unchanged and path.exists() else None
+    return path if unchanged and is_cached(record) and is_cached(path) else None
 
 
 def _compile(command: list[str], unit: Unit, record: Path) -> Path:

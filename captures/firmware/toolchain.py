@@ -6,6 +6,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from leakbench.captures.boards import Board
 from leakbench.captures.firmware import cache as files
 from leakbench.errors import LeakbenchError
 
+DEFAULT_COMPILER = "clang"
 TIME_LIMIT_SECONDS = 600
 
 
@@ -101,8 +103,9 @@ class Toolchain:
         )
 
 
-def find_toolchain(board: Board, compiler: str) -> Toolchain:
+def find_toolchain(board: Board, compiler: str | None) -> Toolchain:
     """Return the compiler for a board, or say how to install it."""
+    compiler = compiler or DEFAULT_COMPILER
     hosted = board.architecture == "host"
     if hosted and sys.platform != "linux":
         raise LeakbenchError("The host board needs Linux. Choose a simulated board, such as --board stm32f1.")
@@ -136,21 +139,22 @@ def zig() -> Path:
 
 def run_tool(command: Sequence[str | Path], failure: str, cwd: Path | None = None) -> str:
     """Run a compiler or linker and return its output. If it fails, raise `failure` with its message."""
-    zig_cache = str(files.folder("zig"))
     # Search paths from the environment would change a build behind the cache's back.
     environment = {
         name: value for name, value in os.environ.items() if name not in ("CPATH", "C_INCLUDE_PATH")
     }
-    environment |= {"ZIG_GLOBAL_CACHE_DIR": zig_cache, "ZIG_LOCAL_CACHE_DIR": zig_cache, "LC_ALL": "C"}
+    environment |= {"ZIG_GLOBAL_CACHE_DIR": str(files.folder("zig")), "LC_ALL": "C"}
     try:
-        done = subprocess.run(
-            command,
-            capture_output=True,
-            stdin=subprocess.DEVNULL,
-            cwd=cwd,
-            env=environment,
-            timeout=TIME_LIMIT_SECONDS,
-        )
+        # Zig keeps its own libraries, but not a second copy of every object, which could never be trimmed.
+        with tempfile.TemporaryDirectory() as scratch:
+            done = subprocess.run(
+                command,
+                capture_output=True,
+                stdin=subprocess.DEVNULL,
+                cwd=cwd,
+                env=environment | {"ZIG_LOCAL_CACHE_DIR": scratch},
+                timeout=TIME_LIMIT_SECONDS,
+            )
     except subprocess.TimeoutExpired:
         raise ToolError(
             f"{failure} The compiler ran for over {TIME_LIMIT_SECONDS} s; try a lower --opt."
@@ -172,11 +176,14 @@ def _abridged(output: str, kept: int = 30) -> str:
     )
 
 
+def installed_gcc(board: Board) -> str | None:
+    return next(filter(None, map(shutil.which, _GCC.get(board.architecture, _GCC["arm"])[0])), None)
+
+
 def _find_gcc(board: Board) -> str:
+    if program := installed_gcc(board):
+        return program
     names, package = _GCC.get(board.architecture, _GCC["arm"])
-    for name in names:
-        if program := shutil.which(name):
-            return program
     raise LeakbenchError(
         f"--compiler gcc needs {names[0]} for {board.name}, and it is not on the PATH. Install it (on Debian "
         f"and Ubuntu: apt install {package}), or use the bundled clang."

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from leakbench.captures.build import Build
-from leakbench.captures.foreign.description import read_description
-from leakbench.captures.foreign.folder import build_folder
+from leakbench.captures.foreign.description import Description, read_description
+from leakbench.captures.foreign.folder import build_folder, chosen_board
 from leakbench.captures.foreign.image import load_image
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
@@ -19,9 +19,13 @@ def build_foreign(path: Path, settings: Settings) -> Build:
 
 
 def host_reference(path: Path, settings: Settings) -> Build | None:
-    """Return the same folder built for this machine, if it builds, as a second opinion on its outputs."""
+    """Return a second opinion on a folder's outputs, built for this machine: its `reference`, or else itself."""
     description = read_description(path)
     if "image" in description:
+        return None
+    if reference := description.path("reference"):
+        return _named_reference(description, reference, settings)
+    if chosen_board(description, settings).name == "host":
         return None
     # Flags are left out: they are meant for another processor. Macros may choose the cipher, so they stay.
     on_host = Settings(
@@ -31,3 +35,19 @@ def host_reference(path: Path, settings: Settings) -> Build | None:
         return build_folder(description.without("cflag"), on_host, diagnose=False)
     except LeakbenchError:
         return None
+
+
+def _named_reference(description: Description, path: Path, settings: Settings) -> Build:
+    try:
+        reference = build_folder(read_description(path), Settings(board="host"), diagnose=False)
+    except LeakbenchError as error:
+        raise description.error("reference", f"Name a folder of portable C. {error}") from None
+    ours, theirs = (
+        (built.cipher.key_bytes, built.cipher.nonce_bytes, built.cipher.tag_bytes)
+        for built in (build_folder(description, settings), reference)
+    )
+    if ours != theirs:
+        raise description.error(
+            "reference", f"Its key, nonce and tag have {theirs} bytes, not {ours}. Name the same cipher."
+        )
+    return reference

@@ -5,12 +5,13 @@ from collections.abc import Callable, Collection
 
 from leakbench.captures.boards import all_boards, find_board
 from leakbench.captures.firmware.fit import TooLargeError
-from leakbench.captures.firmware.toolchain import ToolError
+from leakbench.captures.firmware.toolchain import DEFAULT_COMPILER, ToolError, installed_gcc
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
 
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to `)([\w.]+)")
 _DUPLICATE = re.compile(r"(?:duplicate symbol: |multiple definition of `)([\w.]+)")
+_NO_HEADER = re.compile(r"fatal error: '?([^':\n]+)(?:' file not found|: No such file)")
 _OTHER_PROCESSORS = {"avr/": "AVR", "msp430": "MSP430", "xtensa": "Xtensa", "Arduino.h": "Arduino"}
 
 
@@ -29,12 +30,13 @@ def builds(error: ToolError, settings: Settings, attempt: Attempt) -> bool:
 
 def diagnosed(error: ToolError, settings: Settings, attempt: Attempt) -> ToolError:
     """Return the error with a remedy, after trying one board of each core with each compiler."""
+    other = "clang" if settings.compiler == "gcc" else "gcc"
     if _DUPLICATE.search(error.output):
-        remedy = _guess(error.output)
-    elif settings.compiler == "gcc" and builds(error, settings.but(compiler="clang"), attempt):
-        remedy = f"It builds for {settings.board} with --compiler clang."
+        remedy = _guess(error.output, settings)
+    elif settings.compiler and builds(error, settings.but(compiler=other), attempt):
+        remedy = f"It builds for {settings.board} with --compiler {other}."
     else:
-        remedy = _other_boards(error, settings, attempt) or _guess(error.output)
+        remedy = _other_boards(error, settings, attempt) or _guess(error.output, settings)
     undefined = dict.fromkeys(_UNDEFINED.findall(error.output))
     headline = f"Undefined for {settings.board}: {', '.join(undefined)}." if undefined else error.args[0]
     return ToolError(headline, f"{error.output}\n{remedy}".strip())
@@ -45,16 +47,17 @@ def _other_boards(error: ToolError, settings: Settings, attempt: Attempt) -> str
     boards = [board for board in all_boards().values() if board.architecture != "fpga"]
     largest = {board.core: board.name for board in sorted(boards, key=lambda board: board.flash_bytes or 0)}
     del largest[find_board(settings.board).core]
-    for compiler in dict.fromkeys((settings.compiler, "clang", "gcc")):
+    chosen = settings.compiler or DEFAULT_COMPILER
+    for compiler in dict.fromkeys((chosen, "clang", "gcc")):
         tried = {core: settings.but(board=name, compiler=compiler) for core, name in largest.items()}
         if cores := [core for core, other in tried.items() if builds(error, other, attempt)]:
             names = ", ".join(board.name for board in boards if board.core in cores)
-            flag = "" if compiler == settings.compiler else f" and --compiler {compiler}"
+            flag = "" if compiler == chosen else f" and --compiler {compiler}"
             return f"The code is for another processor. It builds with --board set to one of {names}{flag}."
     return ""
 
 
-def _guess(output: str) -> str:
+def _guess(output: str, settings: Settings) -> str:
     if processor := next((name for mark, name in _OTHER_PROCESSORS.items() if mark in output), None):
         return f"The code is for {processor}, which no board here runs. Use a portable, Arm or RISC-V implementation."
     if duplicate := _DUPLICATE.search(output):
@@ -65,4 +68,10 @@ def _guess(output: str) -> str:
             "No board builds it. Only a small C library is supplied, and only the files at the top of the folder are "
             "compiled; name others under `source` in leakbench.toml."
         )
-    return "No board builds it. It may need GCC installed, or --define, --cflag or --exclude-file."
+    if header := _NO_HEADER.search(output):
+        return (
+            f"{header[1]} is not in the folder, nor among the few headers that are supplied. Copy it there, or name "
+            "its folder under `include` in leakbench.toml."
+        )
+    gcc = "" if settings.board and installed_gcc(find_board(settings.board)) else "GCC installed, or "
+    return f"No board builds it. If the code is right, it may need {gcc}--define, --cflag or --exclude-file."

@@ -29,6 +29,7 @@ _KEYS = (
     "cipher",
     "block_bytes",
     "vectors",
+    "reference",
     "define",
     "cflag",
     "exclude_file",
@@ -36,6 +37,10 @@ _KEYS = (
     "source",
 )
 _SIZES = ("CRYPTO_KEYBYTES", "CRYPTO_NPUBBYTES", "CRYPTO_ABYTES")
+_UNSHARED_INPUTS = (
+    "The code draws random bytes, so it counts as masked, and its weak leaks can hide in simulated noise. Its "
+    "inputs arrive unshared, which leaks at noise 0; GMU's interface shares them outside the trace."
+)
 # Compilers accepted all this when most published ciphers were written.
 _OLD_HABITS = (
     "implicit-function-declaration",
@@ -50,7 +55,7 @@ _LENIENT = {
 
 
 def build_folder(description: Description, settings: Settings, *, diagnose: bool = True) -> FirmwareBuild:
-    """Build the folder, with GCC if only that takes it, and for a larger board if the default one is too small.
+    """Build the folder. A compiler or board that the user left open is changed if only another one will do.
 
     If it still fails and `diagnose` is set, the error says what it does build for.
     """
@@ -73,7 +78,7 @@ def build_folder(description: Description, settings: Settings, *, diagnose: bool
             )
         except ToolError as error:
             attempt = partial(_build, description)
-            if chosen.compiler == "gcc" or not builds(error, chosen.but(compiler="gcc"), attempt):
+            if "compiler" in chosen.changed() or not builds(error, chosen.but(compiler="gcc"), attempt):
                 raise (diagnosed(error, chosen, attempt) if diagnose else error) from None
             chosen = chosen.but(compiler="gcc")
             complaint = next((line for line in error.output.splitlines() if "error" in line), error.args[0])
@@ -106,7 +111,7 @@ def _build(description: Description, settings: Settings, needed: Collection[str]
     sources = (*find_sources(folder, settings.exclude_file), *description.paths("source"))
     unknown = Cipher("", 0, 0, 0, 0)
     recipe = Recipe(
-        description.target, unknown, board, sources, includes, defines, _LENIENT[settings.compiler]
+        description.target, unknown, board, sources, includes, defines, _LENIENT[toolchain.compiler]
     )
 
     api = read_api(
@@ -124,8 +129,10 @@ def _build(description: Description, settings: Settings, needed: Collection[str]
             f"The key of {description.target} has {build.shares} shares, not {settings.shares}: api.h or --define "
             "fixes NUM_SHARES_KEY. Leave out --shares, or put #ifndef around the definition."
         )
-    if build.masked and "randombytes" not in build.elf.symbols:
+    if build.masked and not build.draws_masks:
         warnings.append("The code never calls randombytes() or rand(), so every trace has the same masks.")
+    if build.masked and build.shares is None:
+        warnings.append(_UNSHARED_INPUTS)
     vectors = description.path("vectors") or find_vectors(folder, cipher)
     return replace(build, vectors=vectors, warnings=(*build.warnings, *warnings))
 

@@ -8,6 +8,7 @@ import pytest
 import leakbench
 from leakbench.captures.benches import open_target
 from leakbench.captures.builder import build
+from leakbench.captures.firmware.toolchain import run_tool, zig
 from leakbench.captures.foreign import host_reference
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
@@ -66,6 +67,55 @@ def test_without_vectors_a_host_build_is_the_reference(folder):
     result = leakbench.kat(folder)
     assert result.reference == "a build for this machine"
     assert result.failed > result.passed
+
+
+def test_another_folder_as_the_reference_shows_what_a_round_trip_cannot(folder):
+    reference = shutil.copytree(folder, folder.parent / "portable")
+    (folder / "only_arm.S").write_text(".thumb\nbx lr\n")
+    source = folder / "toy.c"
+    source.write_text(source.read_text().replace("npub[i & 7]", "npub[i & 3]"))
+    assert leakbench.kat(folder).failed == 0
+    (folder / "leakbench.toml").write_text("reference = '../portable'")
+    assert leakbench.kat(folder).failed > 0
+    shutil.copy(reference / "toy.c", source)
+    assert leakbench.kat(folder).failed == 0
+    (reference / "api.h").write_text((folder / "api.h").read_text().replace("12", "16"))
+    with pytest.raises(LeakbenchError, match="Name the same cipher"):
+        leakbench.kat(folder)
+
+
+def test_code_that_masks_behind_the_plain_interface_is_judged_without_noise(folder):
+    (folder / "toy.c").write_text(
+        """
+        #include <stdlib.h>
+        typedef unsigned char u8;
+        typedef unsigned long long u64;
+        int crypto_aead_encrypt(u8 *c, u64 *clen, const u8 *m, u64 mlen, const u8 *ad, u64 adlen,
+                                const u8 *nsec, const u8 *npub, const u8 *k) {
+            static volatile u8 share;
+            share = rand() ^ k[0];
+            *clen = mlen + 8;
+            return 0;
+        }
+        """
+    )
+    campaign = {"traces": 6000, "fixed": {"key": "07" * 16}}
+    noisy = leakbench.tvla(folder, **campaign)
+    assert noisy.verdict == "no-leak-detected"
+    assert any("can hide in simulated noise" in warning for warning in noisy.warnings)
+    assert leakbench.explain(folder, **campaign).verdict == "leak"
+
+
+def test_a_rebuilt_library_is_linked_again(folder, tmp_path):
+    source = folder / "toy.c"
+    source.write_text(source.read_text().replace("^ initialised;", "^ from_library();"))
+    verdicts = []
+    for value in (0x5A, 0):
+        (tmp_path / "part.c").write_text(f"int from_library(void) {{ return {value}; }}\n")
+        for step in ("clang -c part.c", "ar rcs libpart.a part.o"):
+            run_tool([zig(), *step.split()], "The library did not build.", cwd=tmp_path)
+        verdicts.append(encrypts(folder, board="host", cflag=[f"-L{tmp_path}", "-lpart"]))
+    assert verdicts == [True, False]
 
 
 def test_a_description_gives_flags_files_and_board(folder):
@@ -142,7 +192,7 @@ def test_code_too_large_for_the_default_board_moves_to_a_larger_one(folder):
 def test_code_that_only_gcc_takes_is_built_with_it(folder):
     (folder / "nested.c").write_text("int outer(void) { int inner(void) { return 1; } return inner(); }\n")
     built = build(folder, Settings())
-    assert "gcc" in built.tool
+    assert ("gcc" in built.tool, built.compiler) == (True, "gcc")
     assert "Clang rejects the code, so GCC built it" in built.warnings[0]
 
 
@@ -170,6 +220,7 @@ def test_code_for_another_processor_names_the_boards_that_work(folder):
         ("api.h", None, {}, "has no api.h. Add one"),
         ("api.h", "#define CRYPTO_KEYBYTES 16\n", {}, "must define CRYPTO_NPUBBYTES"),
         ("toy.c", None, {}, "no source file"),
+        ("toy.c", '#include "gadgets.h"', {}, "gadgets.h is not in the folder"),
         ("leakbench.toml", "defines = []", {}, "Did you mean define"),
         ("leakbench.toml", "cipher = 'paef-forkskinny-128-256'", {}, r"differ from api.h's"),
         ("leakbench.toml", "", {"exclude_file": "tyo.c"}, "no file in .* matches"),

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakbench.captures.bench import Bench, BenchInfo, Operations, Outcome
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.benches.native.child import Child
 from leakbench.captures.benches.native.processor import available_features, check_features
-from leakbench.captures.benches.options import check_names, positive_number
 from leakbench.captures.ciphers import Bytes
 from leakbench.captures.firmware import FirmwareBuild
 from leakbench.captures.firmware.harness import REPORT, Status
@@ -27,11 +27,12 @@ class NativeBench(Bench):
     build: FirmwareBuild
 
     def __init__(self, build: FirmwareBuild, settings: Settings) -> None:
-        check_names(settings.bench_option, ["seconds"], "native")
+        options = BenchOptions(settings.bench_option)
+        options.allow_only(["seconds"])
         check_features(build, available_features())
         self.build = build
-        self._seconds = positive_number(settings.bench_option, "seconds", 86_400) or _DEFAULT_SECONDS
-        self._masks = MaskSupply("randombytes" in build.elf.symbols, settings.masks)
+        self._seconds = options.whole("seconds", _DEFAULT_SECONDS, 1, 86_400)
+        self._masks = MaskSupply(build.draws_masks, settings.masks)
         # Threads inherit the pinning, and would then share one core.
         self._pinned = not any(symbol.name.startswith("pthread_create") for symbol in build.elf.all_symbols)
         self._child: Child | None = None
