@@ -1,13 +1,19 @@
 """A TVLA with what makes it trustworthy: counts, data-quality checks and controls."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
+from leakbench.analysis.caveats import caveats_of, simulated_noise
 from leakbench.analysis.document import Block, Paragraph, Table
 from leakbench.analysis.leakage import TvlaResult
 from leakbench.analysis.leakage.display import show_t
+from leakbench.analysis.quality import QualityChecks
 from leakbench.analysis.result import Verdict
 from leakbench.captures.settings import DEFAULT_NOISE
+
+# These faults can hide a leak of any size, however many traces there are.
+_BLINDING = {"alignment": "the traces are misaligned", "all-zero": "some traces are flat"}
 
 
 @dataclass(frozen=True)
@@ -37,34 +43,49 @@ class Control:
 
 
 @dataclass(frozen=True)
-class FixedSet:
-    """The outcome with one set of fixed inputs."""
+class SetOutcome:
+    """The outcome with one set of fixed inputs and, for a simulated core, of wire delays."""
 
     fixed_set: int
+    delays: int | None
     verdict: Verdict
     max_abs_t: float
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment(TvlaResult):
-    """What `tvla` returns. With several fixed sets, the curves and figures are those of the worst."""
+    """What `tvla` returns. With several sets, the curves and figures are those of the deciding one."""
 
     noise: float | None = None  # of a simulation
     traces_at_default_noise: int | None = None  # estimated, for a leak found with less noise
-    dropped: tuple[int, int] | None = None  # captures lost, by class
+    dropped_by_class: tuple[int, int] | None = None  # captures lost
     quality: tuple[Check, ...] = ()
     controls: tuple[Control, ...] = ()
-    fixed_sets: tuple[FixedSet, ...] = ()
+    sets: tuple[SetOutcome, ...] = ()
+    deciding_set: SetOutcome | None = None
 
     @classmethod
-    def of(
-        cls, result: TvlaResult, quality: Sequence[Check] = (), noise: float | None = None
-    ) -> "Assessment":
+    def of(cls, result: TvlaResult, checks: QualityChecks | None = None) -> "Assessment":
+        quality = tuple(Check(*finding) for finding in checks.findings()) if checks else ()
+        failed = [check for check in quality if not check.passed]
         values = {item.name: getattr(result, item.name) for item in fields(TvlaResult)}
-        values["warnings"] = (*result.warnings, *(check.text for check in quality if not check.passed))
+        values["warnings"] = (*result.warnings, *(check.text for check in failed))
+        if checks and failed and result.verdict == "no-leak-detected":
+            values["verdict"], values["reason"] = _despite(result, failed, checks.distinct_share())
+        noise = simulated_noise(result)
         quieter = noise is not None and noise < DEFAULT_NOISE
         estimate = result.traces_at_noise(DEFAULT_NOISE, noise or 0.0) if quieter else None
-        return cls(**values, quality=tuple(quality), noise=noise, traces_at_default_noise=estimate)
+        return cls(**values, quality=quality, noise=noise, traces_at_default_noise=estimate)
+
+    def is_blinded(self) -> bool:
+        return any(check.check in _BLINDING and not check.passed for check in self.quality)
+
+    def delay_sets(self) -> int:
+        return len({item.delays for item in self.sets}) or 1
+
+    def with_caveats(self) -> "Assessment":
+        """Add what the campaign could not have found. It depends on the sets, so it comes last."""
+        return replace(self, warnings=(*self.warnings, *caveats_of(self, self.delay_sets())))
 
     def with_controls(self, controls: Sequence[Control]) -> "Assessment":
         """Add controls. If one failed, the test is invalid whatever it found."""
@@ -82,23 +103,37 @@ class Assessment(TvlaResult):
     def blocks(self) -> Sequence[Block]:
         return [*super().blocks(), *self.further_blocks(), *self.control_blocks()]
 
+    def scope(self) -> str | None:
+        """Say what a campaign covered, and how its controls went."""
+        if not (plan := self.provenance.get("plan")):
+            return None
+        noise = "" if self.noise is None else f", at noise {self.noise:g}"
+        passed = len(self.controls) - len(self.failed_controls())
+        controls = f" {passed} of {len(self.controls)} controls passed." if self.controls else ""
+        return (
+            f"Power was tested for {plan['direction']}ion under plan {plan['name']}, to order "
+            f"{self.options.order}{noise}.{controls}"
+        )
+
+    def noise_estimate(self) -> str | None:
+        if not self.traces_at_default_noise:
+            return None
+        return (
+            f"This test ran at noise {self.noise:g}. At noise {DEFAULT_NOISE:g}, detection would take "
+            f"about {self.traces_at_default_noise:,} traces (estimated)."
+        )
+
     def further_blocks(self) -> list[Block]:
-        """Describe the estimate at the default noise, and the other fixed sets."""
-        blocks: list[Block] = []
-        if self.traces_at_default_noise:
-            blocks.append(
-                Paragraph(
-                    f"This test ran at noise {self.noise:g}. At noise {DEFAULT_NOISE:g}, detection would take "
-                    f"about {self.traces_at_default_noise:,} traces (estimated)."
-                )
-            )
-        if self.fixed_sets:
-            rows = [(str(item.fixed_set), item.verdict, show_t(item.max_abs_t)) for item in self.fixed_sets]
-            blocks.append(
-                Table(
-                    ("Fixed set", "Verdict", "Largest |t|"), rows, "The error rate is split between the sets."
-                )
-            )
+        """Describe the estimate at the default noise, and the other sets."""
+        estimate = self.noise_estimate()
+        blocks: list[Block] = [Paragraph(estimate)] if estimate else []
+        if self.sets:
+            columns = ["Fixed set", "Wire delays", "Verdict", "Largest |t|"]
+            rows = [[str(s.fixed_set), str(s.delays), s.verdict, show_t(s.max_abs_t)] for s in self.sets]
+            if self.sets[0].delays is None:
+                for row in (columns, *rows):
+                    del row[1]
+            blocks.append(Table(columns, rows, "The error rate is split between the sets."))
         return blocks
 
     def control_blocks(self) -> list[Block]:
@@ -113,3 +148,17 @@ class Assessment(TvlaResult):
             for control in self.controls
         ]
         return [Table(("Control", "Expectation", "Traces", "Largest |t|", "Outcome"), rows)] if rows else []
+
+
+def _despite(result: TvlaResult, failed: Sequence[Check], distinct_share: float) -> tuple[Verdict, str]:
+    """Return what is left of a pass on traces that failed some checks."""
+    faults = [_BLINDING[check.check] for check in failed if check.check in _BLINDING]
+    if result.min_detectable_effect > result.options.effect * math.sqrt(distinct_share):
+        faults.append("too few traces are distinct")
+    if faults:
+        return (
+            "inconclusive",
+            f"Nothing crossed the threshold, but {' and '.join(faults)}, which hides leaks.",
+        )
+    names = ", ".join(check.check for check in failed)
+    return result.verdict, f"{result.reason} The traces failed a quality check ({names})."

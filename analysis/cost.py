@@ -21,7 +21,7 @@ FIGURES = {
     "rom_bytes": ("ROM, bytes", ","),
     "ram_bytes": ("RAM, bytes", ","),
     "stack_bytes": ("of which stack", ","),
-    "random_bytes": ("Random bytes, one block", ","),
+    "random_bytes": ("Random bytes, one block and its sharing", ","),
     "luts": ("LUTs", ","),
     "flip_flops": ("Flip-flops", ","),
     "nj_per_bit": ("Energy, nJ/bit", ",.4g"),

@@ -1,7 +1,7 @@
 """Everything that `evaluate` finds out about one build."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from leakbench.analysis.assessment import Assessment
@@ -9,7 +9,7 @@ from leakbench.analysis.cost import CostResult
 from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Table
 from leakbench.analysis.explain.findings import Explanation
 from leakbench.analysis.known_answers import KatResult
-from leakbench.analysis.result import Result, Verdict, worst_verdict
+from leakbench.analysis.result import INTERNAL, Result, Verdict, worst_verdict
 from leakbench.analysis.timing import TimingResult
 
 
@@ -29,21 +29,27 @@ class Evaluation(Result):
     explain: Explanation | None = None
     cost: CostResult | None = None
     report: str | None = None
+    wrong_output: str | None = field(default=None, metadata=INTERNAL, repr=False)  # met while measuring cost
 
     def has_leak(self) -> bool:
         return any(test.has_leak() for test in (self.timing, self.tvla) if test)
 
     def has_wrong_answer(self) -> bool:
-        return self.kat.has_wrong_answer()
+        return self.kat.has_wrong_answer() or self.wrong_output is not None
 
     def summary(self) -> Sequence[Block]:
         blocks: list[Block] = [Banner(self.verdict, self.reason), *self.kat.blocks()]
         for name, test in (("Timing", self.timing), ("Power", self.tvla)):
             if test:
                 blocks += [Banner(test.verdict, f"{name}. {test.reason}"), *map(Caution, test.warnings)]
+        if self.tvla:
+            blocks += [Paragraph(text) for text in (self.tvla.scope(), self.tvla.noise_estimate()) if text]
         if self.explain and self.explain.leaks:
-            rows = [(leak.place(), leak.subject(), leak.component) for leak in self.explain.leaks[:5]]
-            blocks.append(Table(("Strongest leaks", "What", "Component"), rows))
+            rows = dict.fromkeys(
+                (leak.place(), leak.subject(), leak.component) for leak in self.explain.leaks
+            )
+            caption = "The report and `leakbench explain` say what to do about each."
+            blocks.append(Table(("Strongest leaks", "What", "Component"), list(rows)[:5], caption))
         if self.cost:
             blocks += self.cost.blocks()[:1]
         return [*blocks, *([Paragraph(f"Report: {self.report}")] if self.report else [])]
@@ -64,7 +70,7 @@ class Evaluation(Result):
 
 
 def overall_verdict(
-    kat: KatResult, timing: TimingResult | None, tvla: Assessment | None
+    kat: KatResult, timing: TimingResult | None, tvla: Assessment | None, wrong_output: str | None = None
 ) -> tuple[Verdict, str]:
     """Return the verdict on a build, and its sentence."""
     name = f"{kat.target} on {kat.board}"
@@ -82,10 +88,22 @@ def overall_verdict(
     parts = [
         phrases[test.verdict].format(kind) if test else f"had no {kind} test" for kind, test in tests.items()
     ]
-    basis = f" ({tvla.n_traces:,} {tvla.source} traces)" if tvla else ""
+    basis = f" ({tvla.n_traces:,} {tvla.source} traces{_sets(tvla)})" if tvla else ""
     # A failed control voids the whole evaluation.
     verdict = "invalid" if tvla and tvla.failed_controls() else worst_verdict(verdicts)
-    return verdict, f"{name} {parts[0]}{basis} and {parts[1]}."
+    reason = f"{name} {parts[0]}{basis} and {parts[1]}."
+    if wrong_output:
+        return worst_verdict([verdict, "invalid"]), f"{reason} {wrong_output}"
+    return verdict, reason
+
+
+def _sets(tvla: Assessment) -> str:
+    if not (deciding := tvla.deciding_set):
+        return ""
+    if deciding.verdict == "no-leak-detected":
+        return f" in each of {len(tvla.sets):,} sets"
+    delays = f", with delays={deciding.delays}" if tvla.delay_sets() > 1 else ""
+    return delays + (f", in fixed set {deciding.fixed_set}" if len(tvla.sets) > tvla.delay_sets() else "")
 
 
 def build_facts(build: Mapping[str, Any]) -> list[tuple[str, str]]:

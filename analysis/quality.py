@@ -186,19 +186,27 @@ class QualityChecks:
             )
         return True, "No misalignment was seen."
 
+    def distinct_share(self) -> float:
+        """Return the share of the traces that repeat no other."""
+        return 1 - self._repeats()[0] / self._hashed if self._hashed else 1.0
+
+    def _repeats(self) -> tuple[int, bool]:
+        """Count the duplicates, and say whether class 0 was left out for being all alike."""
+        fixed, others = (np.concatenate(parts) for parts in self._hashes)
+        alike = bool(len(fixed) > 1 and (fixed == fixed[0]).all() and (others != fixed[0]).any())
+        hashes = others if alike else np.concatenate([fixed, others])
+        return len(hashes) - len(np.unique(hashes)), alike
+
     def _duplicates(self) -> tuple[bool, str] | None:
         if not self._hashed:
             return None
-        fixed, others = (np.concatenate(parts) for parts in self._hashes)
-        note = ""
-        if len(fixed) > 1 and (fixed == fixed[0]).all() and (others != fixed[0]).any():
-            fixed, note = fixed[:0], " Those of class 0 are all alike, as in a simulation without noise."
-        hashes = np.concatenate([fixed, others])
-        if repeats := len(hashes) - len(np.unique(hashes)):
+        repeats, alike = self._repeats()
+        if repeats:
             return False, (
                 f"{repeats:,} of {self._hashed:,} traces are duplicates of another, as when a scope misses its "
                 "trigger and returns the last capture. They add no evidence: remove them."
             )
+        note = " Those of class 0 are all alike, as in a simulation without noise." if alike else ""
         return True, f"No duplicates were found among {self._hashed:,} traces.{note}"
 
     def _all_zero(self) -> tuple[bool, str] | None:

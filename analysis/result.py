@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 
@@ -16,16 +16,27 @@ Verdict = Literal["leak", "no-leak-detected", "inconclusive", "invalid"]
 
 # Field metadata for curves and other bulk data, which stay attributes but are left out of the JSON.
 BULK = {"bulk": True}
+# For what only leakbench itself reads, which is no part of the public interface.
+INTERNAL = {**BULK, "internal": True}
+
+
+VERDICTS: tuple[Verdict, ...] = ("no-leak-detected", "inconclusive", "invalid", "leak")  # best first
 
 
 def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     """Combine the verdicts of several tests. A leak stands even if another test was invalid."""
-    order: tuple[Verdict, ...] = ("leak", "invalid", "inconclusive", "no-leak-detected")
-    return min(verdicts, key=order.index, default="inconclusive")
+    return max(verdicts, key=VERDICTS.index, default="inconclusive")
 
 
 class Result(ABC):
     """Subclasses are frozen dataclasses whose fields are their JSON keys."""
+
+    _public_methods: ClassVar[tuple[str, ...]] = ("to_json",)
+
+    def __dir__(self) -> list[str]:
+        """List what is public, which is also what a notebook completes."""
+        names = (item.name for item in fields(cast(Any, self)) if not item.metadata.get("internal"))
+        return [*names, *self._public_methods]
 
     @abstractmethod
     def blocks(self) -> Sequence[Block]:

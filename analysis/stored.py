@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from leakbench.analysis.assessment import Assessment
 from leakbench.analysis.document import Block, Caution, Facts, Paragraph
 from leakbench.analysis.result import Result, Verdict
 from leakbench.captures.traces import Source
@@ -49,7 +50,7 @@ class CaptureResult(Result):
     analysed: int
     added: int
     interrupted: bool
-    tvla: Result | None
+    tvla: Assessment | None
     verdict: Verdict | None
     warnings: tuple[str, ...]
 
@@ -70,8 +71,9 @@ class CaptureResult(Result):
             ("Planned", f"{self.planned:,}"),
             ("Captured", f"{self.captured:,} ({self.added:,} in this run)"),
             ("Dropped", f"{self.dropped:,}{by_class}"),
-            ("Stored", f"{self.stored:,}"),
-            ("Analysed", f"{self.analysed:,}"),
+            ("Analysed, and not stored", f"{self.analysed:,}")
+            if self.tvla
+            else ("Stored", f"{self.stored:,}"),
         ]
         notes = (
             [Paragraph("Interrupted. The same command continues the campaign.")] if self.interrupted else []

@@ -119,7 +119,7 @@ def judge_exact(
     )
     spread = max(item.max_cycles - item.min_cycles for item in cycles)
     causes = [
-        f"{what} at {found[0].place()}"
+        f"{what} at {found[0].place()}" + (f", in {found[0].function}" if found[0].function else "")
         for what, found in (
             ("a branch depends on a secret", branches),
             ("a variable-time instruction has a secret operand", variable),

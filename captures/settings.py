@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeVar
 
@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 DEFAULT_NOISE = 40.0
 DEFAULT_TRACES = 10_000
+DEFAULT_DELAY_SETS = 8
 MAX_INPUT_BYTES = 1 << 20
 
 
@@ -82,11 +83,12 @@ class Settings:
             object.__setattr__(self, "decrypt", True)
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Settings":
-        """Check options as users give them. `None` stands for the default."""
+    def from_options(cls, options: Mapping[str, Any], accepted: Collection[str] | None = None) -> "Settings":
+        """Check options as users give them, to a job that takes all or only some. `None` is the default."""
         for name in options:
             if name not in OPTIONS:
-                raise unknown_name("option", name, OPTIONS)
+                raise unknown_name("option", name, accepted or OPTIONS)
+        refuse_options(options, OPTIONS.keys() - (accepted or OPTIONS))
         return cls(**{name: _checked(name, value) for name, value in options.items() if value is not None})
 
     def but(self, **changes: Any) -> "Settings":
@@ -119,6 +121,12 @@ class Settings:
 
 
 OPTIONS: Mapping[str, Option] = {item.name: item.metadata["option"] for item in fields(Settings)}
+
+
+def refuse_options(options: Mapping[str, Any], useless: Collection[str]) -> None:
+    """Refuse options that a job would ignore, since the user would take the result for something else."""
+    if given := [name for name, value in options.items() if name in useless and value is not None]:
+        raise LeakbenchError(f"{', '.join(given)} has no effect on this job. Leave it out.")
 
 
 def _checked(name: str, value: Any) -> Any:

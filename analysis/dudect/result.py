@@ -7,7 +7,7 @@ from functools import partial
 
 from leakbench.analysis.document import Banner, Block, Caution, Facts, Plot
 from leakbench.analysis.dudect.battery import Floats
-from leakbench.analysis.result import BULK, Result, Verdict
+from leakbench.analysis.result import BULK, INTERNAL, Result, Verdict
 
 THRESHOLD = 10.0
 DEFINITE = 500.0
@@ -61,7 +61,7 @@ class DudectResult(Result):
     warnings: tuple[str, ...]
     growth: tuple[Look, ...] = field(repr=False)
     t: Floats = field(metadata=BULK, repr=False)
-    samples: tuple[Floats, Floats] = field(metadata=BULK, repr=False)
+    samples: tuple[Floats, Floats] = field(metadata=INTERNAL, repr=False)
 
     def blocks(self) -> Sequence[Block]:
         from leakbench.analysis.dudect import plots

@@ -78,7 +78,7 @@ def attribute(result: TvlaResult, inspector: Inspector, replay: Replay, *, maske
                 max_abs_t=float(abs(result.t[0, sample])),
                 sample=sample,
                 count=int(repeats[here.address]),
-                remedy=remedy(name, masked=masked, secret=bool(secret[part, column])),
+                remedy=remedy(name, masked=masked, secret=bool(secret[part, column]), file=here.file),
             )
         )
     grouped = grouped_by_line(findings)

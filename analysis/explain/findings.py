@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from leakbench.analysis.document import Banner, Block, Caution, Heading, Listing, Paragraph, Table
-from leakbench.analysis.result import BULK, Result, Verdict
+from leakbench.analysis.result import INTERNAL, Result, Verdict
 from leakbench.captures.traces import Source
 
 _TABLE_ROWS = 25
@@ -64,6 +64,8 @@ class InstructionFinding(Finding):
 
     def cause(self) -> str:
         met = self.earlier
+        if met and met.address == self.address:
+            return "its own words meet, or those of its last run"
         return f"meets {met.instruction} ({Path(met.file).name}:{met.line})" if met else ""
 
 
@@ -81,7 +83,7 @@ class Explanation(Result):
     noise: float | None = None
     traces_at_default_noise: int | None = None  # estimated, for a test that ran without noise
     warnings: tuple[str, ...] = ()
-    listings: tuple[Listing, ...] = field(default=(), metadata=BULK, repr=False)
+    listings: tuple[Listing, ...] = field(default=(), metadata=INTERNAL, repr=False)
 
     def summary(self) -> Sequence[Block]:
         return [Banner(self.verdict, self.reason), *map(Caution, self.warnings), *self.tables()]

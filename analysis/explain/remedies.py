@@ -8,17 +8,21 @@ _PUBLIC = (
     "Only public inputs reach this value, so it reveals no secret. Share the input too, exclude the region "
     "with that reason, or use plan key."
 )
+_ONE_STORE = "Keep shares of one value out of a single STRD, STM or PUSH."
+_IN_C = "C cannot control this: write the step in assembly (see docs/masking.md)."
 _TRANSITIONS = {
     "port_a": "The first operand replaces a related one on ALU port A. Reorder the two instructions, or put "
     "one between them whose first operand is unrelated; a NOP does not drive the port.",
     "port_b": "The second operand, or stored word, replaces a related one on port B. Put an instruction with an "
-    "unrelated register as second operand between the two; an immediate does not drive the port.",
+    "unrelated register as second operand between the two; an immediate does not drive the port. "
+    f"{_ONE_STORE}",
     "result_bus": "The result follows a related one on the result bus. Compute something unrelated between the "
     "two; loads, stores and compares leave that bus alone.",
     "register_overwrite": "The register still holds a related value. Use another register, or clear this one first.",
-    "store_bus": "The word follows a related one on the store bus. Store an unrelated word between the two.",
+    "store_bus": "The word follows a related one on the store bus. Store an unrelated word between the two. "
+    f"{_ONE_STORE}",
     "load_bus": "The word follows a related one on the load bus. Load an unrelated word between the two, and "
-    "keep shares of one value out of a single LDM or POP.",
+    "keep shares of one value out of a single LDRD, LDM or POP.",
     "memory_cell": "The memory word still holds a related value. Store elsewhere, or clear the word first; mind "
     "stack slots that the compiler reuses.",
     "shared_bus": "A load and a store of related words follow each other on the memory bus. Move an unrelated "
@@ -27,10 +31,12 @@ _TRANSITIONS = {
 }
 
 
-def remedy(component: str, *, masked: bool, secret: bool) -> str:
+def remedy(component: str, *, masked: bool, secret: bool, file: str = "") -> str:
     """Return advice in words."""
     if not secret:
         return _PUBLIC
     if not masked:
         return "This build has no masking, so every secret value leaks. Use a masked build; reordering will not do."
-    return _TRANSITIONS.get(component, _UNMASKED)
+    if component not in _TRANSITIONS:
+        return _UNMASKED
+    return f"{_TRANSITIONS[component]} {_IN_C}" if file.endswith(".c") else _TRANSITIONS[component]

@@ -88,6 +88,10 @@ class TvlaOptions:
         spans["window"] = values["window"] and Region(**values["window"])
         return cls(**{**values, **spans})
 
+    def but(self, **changes: Any) -> "TvlaOptions":
+        """Return a copy with some options changed."""
+        return TvlaOptions(**{**vars(self), **changes})
+
     def tested_samples(self, n_samples: int) -> NDArray[np.bool_]:
         """Return which samples count towards the verdict."""
         window = self.window or Region(0, n_samples)

@@ -12,11 +12,11 @@ from leakbench.analysis.document import Block
 from leakbench.analysis.leakage.chi_squared import ChiSquaredTest
 from leakbench.analysis.leakage.moments import Floats
 from leakbench.analysis.leakage.noise import NoiseResponse
-from leakbench.analysis.leakage.options import TvlaOptions
+from leakbench.analysis.leakage.options import MAX_ORDER, TvlaOptions
 from leakbench.analysis.leakage.pairs import PairSearch
 from leakbench.analysis.leakage.state import GrowthPoint
 from leakbench.analysis.leakage.thresholds import Level
-from leakbench.analysis.result import BULK, Result, Verdict
+from leakbench.analysis.result import BULK, INTERNAL, VERDICTS, Result, Verdict
 from leakbench.errors import LeakbenchError
 
 
@@ -87,10 +87,12 @@ class TvlaResult(Result):
     traces_to_detection: int | None = None  # from this count on, |t| stayed above the threshold
     traces_needed: int | None = None  # to find `options.effect` with 95% power
     unequal_lengths: tuple[int, int] | None = None  # the shortest and longest trace, if time depends on data
-    scale: float = field(default=1.0, metadata=BULK, repr=False)
-    noise_responses: tuple[NoiseResponse, ...] = field(default=(), metadata=BULK, repr=False)
+    scale: float = field(default=1.0, metadata=INTERNAL, repr=False)
+    noise_responses: tuple[NoiseResponse, ...] = field(default=(), metadata=INTERNAL, repr=False)
 
-    def traces_at_noise(self, noise: float, present_noise: float = 0.0, power: float = 0.5) -> int | None:
+    _public_methods = ("to_json", "traces_at_noise")
+
+    def traces_at_noise(self, noise: float, present_noise: float = 0.0, *, power: float = 0.5) -> int | None:
         """Estimate the traces that would find these leaks if the noise had deviation `noise`.
 
         It covers orders 1 and 2 and pairs, and is `None` if they found nothing. The default power gives
@@ -108,3 +110,9 @@ class TvlaResult(Result):
         from leakbench.analysis.leakage.display import describe
 
         return describe(self)
+
+
+def severity(result: TvlaResult) -> tuple[int, int, float]:
+    """Rank tests by verdict, then by how low an order leaks, then by |t|."""
+    lowest = min((peak.order for peak in result.peaks if peak.n_crossings), default=MAX_ORDER + 1)
+    return VERDICTS.index(result.verdict), -lowest, result.max_abs_t

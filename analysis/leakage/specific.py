@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from leakbench.analysis.caveats import caveats_of
 from leakbench.analysis.document import Banner, Block, Caution, Heading, Plot, Table
 from leakbench.analysis.leakage import plots
 from leakbench.analysis.leakage.accumulator import TvlaAccumulator
 from leakbench.analysis.leakage.display import show_t
 from leakbench.analysis.leakage.options import TvlaOptions
-from leakbench.analysis.leakage.result import TvlaResult
+from leakbench.analysis.leakage.result import TvlaResult, severity
 from leakbench.analysis.leakage.state import require_memory
 from leakbench.analysis.leakage.values import KnownValue, checked_positions
 from leakbench.analysis.leakage.verdict import unusable_result
-from leakbench.analysis.result import BULK, Result, Verdict, worst_verdict
+from leakbench.analysis.result import BULK, Result, Verdict
 from leakbench.captures.ciphers import Bytes
 from leakbench.captures.traces import TraceSet, UnusableTracesError
 from leakbench.errors import LeakbenchError
@@ -129,14 +130,14 @@ def run_specific(
         if min(result.class_counts):
             peaks.append(SplitPeak(split, result.verdict, result.max_abs_t, result.peak_sample))
             effects.append(result.min_detectable_effect)
-            if deciding is None or _outranks(result, deciding[1]):
+            if deciding is None or severity(result) > severity(deciding[1]):
                 deciding = split, result
     if deciding is None:
         reason = f"Every split of {value.name} puts all traces in one class. Choose a value that varies."
         return without_splits(value, unusable_result(UnusableTracesError(reason), traces.info, options))
     split, result = deciding
     outcome = without_splits(value, result)
-    warnings = list(outcome.warnings)
+    warnings = [*outcome.warnings, *caveats_of(result)]
     if skipped := len(splits) - len(peaks):
         warnings.append(
             f"{skipped:,} of the {len(splits):,} splits put all traces in one class, and were not tested."
@@ -187,16 +188,9 @@ def _splits(traces: TraceSet, value: KnownValue, bits: Positions, equals: int | 
 def _accumulators(
     splits: Sequence[Split], n_samples: int, options: TvlaOptions
 ) -> dict[Split, TvlaAccumulator]:
-    shared = TvlaOptions(**{**vars(options), "alpha": options.alpha / len(splits)})
+    shared = options.but(alpha=options.alpha / len(splits))
     size = TvlaAccumulator(n_samples, shared).n_bytes
     require_memory(
         f"Testing {len(splits):,} splits", size * (len(splits) + 1), options, "choose --byte or --bit"
     )
     return {split: TvlaAccumulator(n_samples, shared) for split in splits}
-
-
-def _outranks(result: TvlaResult, other: TvlaResult) -> bool:
-    """The worse verdict decides; then the larger |t|."""
-    if result.verdict != other.verdict:
-        return worst_verdict([result.verdict, other.verdict]) == result.verdict
-    return result.max_abs_t > other.max_abs_t

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakbench.analysis.document import Block, Caution, Facts, Paragraph, Plot, Table
-from leakbench.analysis.result import BULK, Result
+from leakbench.analysis.result import INTERNAL, Result
 from leakbench.captures.traces import Source
 
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ class CpaResult(Result):
     ranks: tuple[RankPoint, ...]
     preprocessing: tuple[Mapping[str, Any], ...]
     warnings: tuple[str, ...]
-    best_curve: NDArray[np.float32] = field(metadata=BULK, repr=False)
-    other_curves: NDArray[np.float32] = field(metadata=BULK, repr=False)
+    best_curve: NDArray[np.float32] = field(metadata=INTERNAL, repr=False)
+    other_curves: NDArray[np.float32] = field(metadata=INTERNAL, repr=False)
 
     def blocks(self) -> Sequence[Block]:
         facts = [

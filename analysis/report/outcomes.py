@@ -1,13 +1,14 @@
 """The results of `report` and `verify`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leakbench.analysis.document import Banner, Block, Caution, Paragraph, Table
 from leakbench.analysis.report.requirements import ItemOutcome
-from leakbench.analysis.result import Result, Verdict
+from leakbench.analysis.result import INTERNAL, Result, Verdict
 
 _SHOWN_DIFFERENCES = 30
+_FILL_IN = "Give what is missing with --note NAME=TEXT, or in the [report] table of --campaign FILE."
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,22 @@ class Report(Result):
     items: tuple[ItemOutcome, ...]
     traces_needed: int | None
     warnings: tuple[str, ...]
+    wrong_answers: int = field(metadata=INTERNAL, repr=False)
+
+    def has_wrong_answer(self) -> bool:
+        return self.wrong_answers > 0
 
     def blocks(self) -> Sequence[Block]:
+        shown = ("not met", "not recorded")
+        rows = [
+            (o.item, o.status, o.detail if o.status in shown and o.detail != self.reason else "")
+            for o in self.items
+        ]
         return [
             Banner(self.verdict, self.reason),
-            Table((self.profile, "Status"), [(outcome.item, outcome.status) for outcome in self.items]),
+            Table((self.profile, "Status", "Why"), rows),
             *map(Caution, self.warnings),
+            *([Paragraph(_FILL_IN)] if any(o.detail.startswith("Missing") for o in self.items) else []),
             Paragraph(f"Report: {self.report}"),
             Paragraph(f"Evidence: {self.evidence}"),
         ]

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from leakbench.analysis.assessment import Assessment
+from leakbench.analysis.caveats import CONTROL_ONLY, is_control
 from leakbench.analysis.report.dossier import Dossier
+from leakbench.analysis.report.quantities import quantity
 
 Status = Literal["met", "not met", "not recorded", "not applicable"]
 Answer = tuple[Status, str]
@@ -59,6 +61,8 @@ def _on_traces(check: Callable[[Assessment], Answer]) -> Callable[[_Question], A
 
 
 def _no_leak(tvla: Assessment) -> Answer:
+    if is_control(tvla):
+        return "not met", CONTROL_ONLY
     return _met(tvla.verdict == "no-leak-detected", tvla.reason)
 
 
@@ -67,7 +71,9 @@ def _no_first_order_leak(tvla: Assessment) -> Answer:
     if tvla.verdict != "leak" or peak.n_crossings:
         return _no_leak(tvla)
     partial = tvla.coverage is not None and tvla.coverage < 1
-    passed = _enough_traces(tvla)[0] == "met" and not partial and not tvla.fixed_sets
+    # A first-order leak in any set would have decided, so the others only need to have been sound.
+    sound = all(item.verdict in ("leak", "no-leak-detected") for item in tvla.sets) and not tvla.is_blinded()
+    passed = _enough_traces(tvla)[0] == "met" and not partial and sound
     return _met(
         passed, f"First-order |t| peaks at {peak.max_abs_t:.2f}; the leak found is of a higher order."
     )
@@ -91,7 +97,10 @@ def _coverage(tvla: Assessment) -> Answer:
     if rounds := tvla.provenance.get("build_options", {}).get("rounds"):
         return "met", f"The rounds {rounds} were declared."
     if tvla.coverage is None:
-        return "not recorded", "The share of the operation in the traces is not known."
+        return (
+            "not recorded",
+            "The share of the operation in the traces is not known. Declare it with --window.",
+        )
     captured = tvla.coverage * tvla.n_samples / tvla.n_samples_tested
     return _met(captured > 0.9999, f"{tvla.coverage:.1%} of the operation was tested.")
 
@@ -142,18 +151,10 @@ def _recorded(question: _Question) -> Answer:
 
 
 def _numbers(question: _Question, *names: str) -> list[float] | Answer:
-    values = [question.dossier.recorded(name) for name in names]
-    if missing := [name for name, value in zip(names, values, strict=True) if not _is_number(value)]:
+    values = [quantity(name, question.dossier.recorded(name)) for name in names]
+    if missing := [name for name, value in zip(names, values, strict=True) if value is None]:
         return "not recorded", f"Missing, as a number: {', '.join(missing)}."
-    return [float(value) for value in values]
-
-
-def _is_number(value: object) -> bool:
-    try:
-        float(str(value))
-    except ValueError:
-        return False
-    return True
+    return [value for value in values if value is not None]
 
 
 def _limit(question: _Question) -> Answer:

@@ -12,6 +12,7 @@ from leakbench.analysis.evaluation import demoted
 from leakbench.analysis.leakage import TvlaResult
 from leakbench.analysis.report.dossier import NOT_RECORDED, Dossier
 from leakbench.analysis.report.profile import Profile
+from leakbench.analysis.report.quantities import quantity
 
 _ORIGINS = {
     "simulated": "Simulated. No device was measured, and a clean simulation is not a clean board.",
@@ -21,14 +22,15 @@ _ORIGINS = {
 _COVER = {"lab": "Laboratory", "evaluator": "Evaluator", "device": "Device"}
 _BENCH = {
     "platform": "Board",
-    "clock": "Clock, Hz",
+    "clock": "Clock",
     "oscilloscope": "Oscilloscope",
     "probe": "Probe",
-    "sample_rate": "Samples a second",
-    "bandwidth": "Bandwidth, Hz",
+    "sample_rate": "Sample rate",
+    "bandwidth": "Bandwidth",
     "adc_bits": "Converter bits",
     "trigger": "Trigger",
 }
+_UNITS = {"clock": "Hz", "bandwidth": "Hz", "sample_rate": "samples a second"}
 _BUILD = {
     "target": "Target",
     "tool": "Built by",
@@ -52,7 +54,7 @@ def report_blocks(dossier: Dossier, profile: Profile, evidence: Sequence[tuple[s
     tvla = dossier.tvla
     sections: dict[str, Sequence[Block]] = {
         "Device, build and set-up": _set_up(dossier),
-        "Plan, counts and coverage": _plan(tvla) if tvla else (),
+        "Plan, counts and coverage": _plan(tvla, dossier.recorded("inputs")) if tvla else (),
         "Controls and data quality": _checks(dossier),
         "Leakage test": _leakage(tvla) if tvla else (),
         "Timing": demoted(dossier.timing.blocks()) if dossier.timing else (),
@@ -89,6 +91,9 @@ def untested(dossier: Dossier) -> list[str]:
                 f"The power leakage of {other}, other lengths, other fixed inputs, "
                 f"and plans other than '{plan['name']}'."
             )
+        if dossier.simulated and "delays" in dossier.provenance.get("bench", {}):
+            tried = f"{tvla.delay_sets():,} sets" if tvla.delay_sets() > 1 else "one set"
+            gaps.append(f"Glitches under other wire delays than the {tried} simulated.")
     if dossier.simulated:
         gaps.append("A real device: its noise, its coupling, and any effect that the leakage model lacks.")
     gaps += [] if dossier.timing else ["Running time."]
@@ -115,12 +120,15 @@ def _first_page(dossier: Dossier, profile: Profile) -> list[Block]:
 
 
 def _set_up(dossier: Dossier) -> list[Block]:
-    rows = [
-        (label, _shown(dossier.build.get(name), "none" if dossier.build else NOT_RECORDED))
-        for name, label in _BUILD.items()
-    ]
+    if dossier.build:
+        rows = [(label, _shown(dossier.build.get(name), "none")) for name, label in _BUILD.items()]
+    else:  # only the lab knows what made imported traces
+        rows = [("Implementation", _shown(dossier.recorded("implementation")))]
     absent = "not applicable" if dossier.simulated else NOT_RECORDED
-    rows += [(label, _shown(dossier.recorded(name), absent)) for name, label in _BENCH.items()]
+    rows += [
+        (label, _with_unit(name, dossier.recorded(name)) or _shown(dossier.recorded(name), absent))
+        for name, label in _BENCH.items()
+    ]
     for name, value in dossier.provenance.items():
         if name not in _SHOWN_ELSEWHERE:
             is_file = name in ("file", "store") or (name == "labels" and "/" in str(value))
@@ -128,17 +136,18 @@ def _set_up(dossier: Dossier) -> list[Block]:
     rows += [
         (_label(name), _shown(value))
         for name, value in dossier.notes.items()
-        if name not in {*_COVER, *_BENCH}
+        if name not in {*_COVER, *_BENCH} and (dossier.build or name not in ("implementation", "inputs"))
     ]
     return [Facts(rows)]
 
 
-def _plan(tvla: Assessment) -> list[Block]:
+def _plan(tvla: Assessment, inputs: object) -> list[Block]:
     plan, counts = tvla.provenance.get("plan", {}), tvla.provenance.get("counts", {})
-    dropped = counts.get("dropped", tvla.dropped)
+    dropped = counts.get("dropped", tvla.dropped_by_class)
     coverage = NOT_RECORDED if tvla.coverage is None else f"{math.floor(tvla.coverage * 1000) / 10:g}%"
+    described = [(label, _shown(plan.get(name))) for name, label in _PLAN.items()]
     rows = [
-        *((label, _shown(plan.get(name))) for name, label in _PLAN.items()),
+        *(described if plan else [("Inputs", _shown(inputs))]),
         *(
             (f"Traces {name}", _shown(counts[name]))
             for name in ("planned", "captured", "stored")
@@ -197,6 +206,11 @@ def _profile(dossier: Dossier, profile: Profile) -> list[Block]:
         Paragraph(f"{profile.basis} {caveat}".strip()),
         Table(("Item", "Status", "Detail"), rows, parameters),
     ]
+
+
+def _with_unit(name: str, value: object) -> str | None:
+    number = quantity(name, value) if name in _UNITS else None
+    return None if number is None else f"{number:,.10g} {_UNITS[name]}"
 
 
 def _label(name: str) -> str:

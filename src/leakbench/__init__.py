@@ -1,6 +1,6 @@
 """Side-channel evaluation of lightweight authenticated encryption.
 
-The names in `__all__` are the public interface. Every submodule is private and may change.
+The names in `__all__`, and `__version__`, are the public interface. Every submodule is private and may change.
 """
 
 import importlib
@@ -65,6 +65,10 @@ def __getattr__(name: str) -> Any:
     # Each function is loaded on first use, so that the command line starts quickly.
     if name in __all__:
         return getattr(importlib.import_module(f"leakbench.workflows.{name}"), name)
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("leakbench")
     raise AttributeError(f"module 'leakbench' has no attribute '{name}'")
 
 

@@ -116,8 +116,8 @@ def test_a_failed_control_makes_an_evaluation_invalid():
 def test_several_fixed_sets_share_the_error_rate():
     one, three = (run("tvla", TOY, "--traces", 500, "--fixed-sets", count) for count in (1, 3))
     assert three["options"]["alpha"] == one["options"]["alpha"] / 3
-    assert len({item["max_abs_t"] for item in three["fixed_sets"]}) == 3
-    assert three["max_abs_t"] == max(item["max_abs_t"] for item in three["fixed_sets"])
+    assert len({item["max_abs_t"] for item in three["sets"]}) == 3
+    assert three["max_abs_t"] == max(item["max_abs_t"] for item in three["sets"])
 
 
 def test_arrays_are_taken_by_position_or_by_name():

@@ -12,6 +12,7 @@ import leakbench
 from leakbench.analysis.leakage import TvlaOptions
 from leakbench.captures.settings import OPTIONS
 from leakbench.cli import application
+from leakbench.workflows._options import REPEAT_OPTIONS
 
 PINNED = Path(__file__).with_name("interface.json")
 
@@ -43,7 +44,7 @@ def interface():
     results = {name: typing.get_type_hints(function)["return"] for name, function in functions.items()}
     for module in ("analysis.cores.cost", "analysis.cores.attribution"):  # loaded only for cores
         __import__(f"leakbench.{module}")
-    found = {"options": [*OPTIONS, *inspect.signature(TvlaOptions).parameters]}
+    found = {"options": [*OPTIONS, *inspect.signature(TvlaOptions).parameters, *REPEAT_OPTIONS]}
     found["choices"] = [f"{name}={choice}" for name, option in OPTIONS.items() for choice in option.choices]
     for name, function in functions.items():
         found[f"function {name}"] = [
@@ -54,6 +55,9 @@ def interface():
         ]
         if results[name].__module__.split(".")[1:2] != ["captures"]:
             found[f"json {name}"] = list(json_keys(results[name], set(results.values())))
+        if dataclasses.is_dataclass(results[name]):
+            shown = dir(object.__new__(results[name]))
+            found[f"attributes {name}"] = set(shown) - set(found[f"json {name}"])
     for name, command in typer.main.get_command(application()).commands.items():
         spellings = (spelling for flag in command.params for spelling in (*flag.opts, *flag.secondary_opts))
         found[f"command {name}"] = [spelling for spelling in spellings if spelling.startswith("-")]

@@ -130,7 +130,7 @@ def test_a_huge_input_is_refused_at_once(core):
 @pytest.mark.parametrize("board", ["spartan6", "artix7"])
 def test_an_export_is_a_design_that_the_tools_read(core, tmp_path, board):
     folder = tmp_path / "out"
-    result = leakbench.export(CORE, folder, board=board)
+    result = leakbench.export(CORE, out=folder, board=board)
     assert {"spartan6": "timing.ucf", "artix7": "timing.xdc"}[board] in result.files
     assert build(folder, Settings()).cipher == core.cipher
     assert read_vector_file(folder / "KAT" / "dinFile.txt")[0].output_bytes == 28
@@ -146,4 +146,4 @@ def test_an_export_is_a_design_that_the_tools_read(core, tmp_path, board):
     subprocess.run([*lint, *map(str, folder.glob("rtl/*.v"))], cwd=folder, check=True)
     subprocess.run(["ghdl", "-s", "--std=08", "core_wrapper_pkg.vhd"], cwd=folder, check=True)
     with pytest.raises(LeakbenchError, match="nothing in it is overwritten"):
-        leakbench.export(CORE, folder)
+        leakbench.export(CORE, out=folder)

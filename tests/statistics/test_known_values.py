@@ -39,7 +39,7 @@ def planted():
 @pytest.mark.parametrize("classes", ["value", "weight"])
 def test_snr_agrees_with_an_analysis_of_variance(planted, classes):
     samples, fields, sbox = planted
-    result = leakbench.snr(samples, SBOX, field=fields, cipher=CIPHER, classes=classes)
+    result = leakbench.snr(samples, value=SBOX, field=fields, cipher=CIPHER, classes=classes)
     labels = sbox[:, 3] if classes == "value" else weight(sbox[:, 3])
     groups = [samples[labels == label] for label in np.unique(labels)]
     freedom = len(groups) - 1, 6000 - len(groups)
@@ -54,9 +54,9 @@ def test_snr_agrees_with_an_analysis_of_variance(planted, classes):
 
 def test_snr_in_several_passes_and_a_window(planted):
     samples, fields, _ = planted
-    whole = leakbench.snr(samples, "message", field=fields)
+    whole = leakbench.snr(samples, value="message", field=fields)
     parts = leakbench.snr(
-        samples, "message", field=fields, memory_limit="1M", window="1:12", exclusions="3:4=why"
+        samples, value="message", field=fields, memory_limit="1M", window="1:12", exclusions="3:4=why"
     )
     tested = [1, 2, *range(4, 12)]
     np.testing.assert_allclose(parts.snr[:, tested], whole.snr[:, tested])
@@ -65,7 +65,7 @@ def test_snr_in_several_passes_and_a_window(planted):
 
 def test_specific_tests_name_the_bits_that_leak(planted):
     samples, fields, sbox = planted
-    result = leakbench.specific(samples, SBOX, field=fields, cipher=CIPHER)
+    result = leakbench.specific(samples, value=SBOX, field=fields, cipher=CIPHER)
     leaking = [
         (peak.split.byte, peak.split.bit, peak.peak_sample)
         for peak in result.splits
@@ -76,15 +76,15 @@ def test_specific_tests_name_the_bits_that_leak(planted):
         result.deciding.t[0], two_pass_t(samples, sbox[:, 3] >> result.split.bit & 1, 1)
     )
     assert result.threshold == pytest.approx(stats.norm.isf(1e-5 / (2 * 128 * 12)), abs=0.03)
-    message = leakbench.specific(samples, "message", field=fields, byte=[0, 1])
+    message = leakbench.specific(samples, value="message", field=fields, byte=[0, 1])
     assert [str(peak.split) for peak in message.splits if peak.verdict == "leak"] == ["byte 1, bit 6"]
-    assert leakbench.specific(samples, "nonce", field=fields, byte=0).verdict == "no-leak-detected"
+    assert leakbench.specific(samples, value="nonce", field=fields, byte=0).verdict == "no-leak-detected"
 
 
 def test_a_rare_or_constant_split_never_passes(planted):
     samples, fields, _ = planted
-    assert leakbench.specific(samples, "nonce", field=fields, equals=0).verdict == "inconclusive"
-    assert leakbench.specific(samples, "key", field=fields, byte=0).verdict == "invalid"
+    assert leakbench.specific(samples, value="nonce", field=fields, equals=0).verdict == "inconclusive"
+    assert leakbench.specific(samples, value="key", field=fields, byte=0).verdict == "invalid"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_rare_or_constant_split_never_passes(planted):
 )
 def test_bad_values_name_their_remedy(planted, value, options, message):
     with pytest.raises(LeakbenchError, match=message):
-        leakbench.snr(planted[0], value, **{"field": planted[1], **options})
+        leakbench.snr(planted[0], value=value, **{"field": planted[1], **options})
 
 
 def test_commands_and_plots(planted, tmp_path):
@@ -120,7 +120,8 @@ def test_commands_and_plots(planted, tmp_path):
         run = CliRunner().invoke(application(), [*command, *arguments])
         assert (run.exit_code, json.loads(run.stdout)["peak_sample"]) == (status, 9)
     results = [
-        test(samples, "message", field=fields, byte=range(6)) for test in (leakbench.snr, leakbench.specific)
+        test(samples, value="message", field=fields, byte=range(6))
+        for test in (leakbench.snr, leakbench.specific)
     ]
     plots = [block for result in results for block in result.blocks() if isinstance(block, Plot)]
     assert len(plots) == 4 and all(render_plot(plot).startswith(b"\x89PNG") for plot in plots)
@@ -128,7 +129,7 @@ def test_commands_and_plots(planted, tmp_path):
 
 def test_simulated_firmware_leaks_its_rounds_in_order():
     options = {"byte": 0, "traces": 1000, "noise": 0}
-    early = leakbench.snr(f"{CIPHER}:table4", SBOX, classes="weight", **options)
-    late = leakbench.specific(f"{CIPHER}:table4", "call0.round9.sbox", **options)
+    early = leakbench.snr(f"{CIPHER}:table4", value=SBOX, classes="weight", **options)
+    late = leakbench.specific(f"{CIPHER}:table4", value="call0.round9.sbox", **options)
     assert early.peaks[0].n_crossings and late.verdict == "leak"
     assert early.peak_sample < late.peak_sample

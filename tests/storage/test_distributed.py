@@ -37,11 +37,9 @@ def assert_same(spread, local):
 
 
 def test_a_store_by_address(client, store):
-    spread, findings = distributed_tvla(
-        store, TvlaOptions(order=2), client.scheduler.address, reader={"crop": "5:"}
-    )
+    spread = distributed_tvla(store, TvlaOptions(order=2), client.scheduler.address, reader={"crop": "5:"})
     assert_same(spread, tvla(store, order=2, crop="5:"))
-    assert len(findings) > 3 and all(finding.passed for finding in findings)
+    assert len(spread.quality) > 3 and all(check.passed for check in spread.quality)
 
 
 def test_a_simulated_campaign_by_client(client):

@@ -42,7 +42,10 @@
     ruled((28%, 72%), ..item.rows.map(((name, value)) => (text(fill: grey, name), toned(value))).flatten())
   } else if item.kind == "Table" {
     set text(size: if item.columns.len() > 6 { 6.5pt } else { 8pt })
-    ruled(item.columns.len(), table.header(..item.columns.map(strong)), ..item.rows.flatten().map(toned))
+    let short = item.rows.len() <= 8 and item.rows.flatten().map(cell => cell.len()).sum(default: 0) < 1500
+    block(breakable: not short, ruled(
+      item.columns.len(), table.header(..item.columns.map(strong)), ..item.rows.flatten().map(toned),
+    ))
     if item.caption != "" { block(above: 0.6em, note(item.caption)) }
   } else if item.kind == "Listing" {
     block(sticky: true, below: 0.5em, strong(item.title))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from leakbench.captures.settings import OPTIONS, Settings
+from leakbench.captures.settings import OPTIONS, Group, Settings
 from leakbench.errors import LeakbenchError, WrongOutputError
 
 if TYPE_CHECKING:
@@ -38,16 +38,16 @@ Flags = Mapping[str, tuple[Any, Any]]  # keyword argument: (annotation, default)
 
 
 def command(
-    *settings: str | Flags, gate: bool = False
+    *settings: Group | tuple[str, ...] | Flags, gate: bool = False
 ) -> Callable[[Callable[..., "Result"]], Callable[..., None]]:
     """Make a command of a function that returns a result.
 
-    Each of `settings` is a group of `Settings`, the name of one setting, or further shared flags. Those
+    Each of `settings` is a group of `Settings`, the names of some, or further shared flags. Those
     that the user typed reach the function's `**options`. `gate` adds the flags that act on a verdict.
     """
     shared: dict[str, tuple[Any, Any]] = {}
     for item in settings:
-        shared.update(_setting_flags(item) if isinstance(item, str) else item)
+        shared.update(item if isinstance(item, Mapping) else _setting_flags(item))
 
     def decorate(function: Callable[..., "Result"]) -> Callable[..., None]:
         @functools.wraps(function)
@@ -91,11 +91,10 @@ def _typed(context: typer.Context, name: str) -> bool:
     return source is not None and source.name != "DEFAULT"
 
 
-def _setting_flags(selection: str) -> Flags:
+def _setting_flags(selection: Group | tuple[str, ...]) -> Flags:
     flags = {}
-    is_group = any(option.group == selection for option in OPTIONS.values())
     for name, option in OPTIONS.items():
-        if selection != (option.group if is_group else name):
+        if option.group != selection if isinstance(selection, str) else name not in selection:
             continue
         default, flag = getattr(Settings(), name), name.replace("_", "-")
         spelling = f"--{flag}/--no-{flag}" if default is True else f"--{flag}"
@@ -126,6 +125,8 @@ def _call(function: Callable[..., "Result"], arguments: dict[str, Any], as_json:
             2,
             as_json,
         )
+    except MemoryError:
+        _fail("This machine ran out of memory. Test fewer samples, or lower --memory-limit.", 2, as_json)
     except KeyboardInterrupt:
         _fail("Interrupted.", _INTERRUPTED, as_json)
 

@@ -17,13 +17,13 @@ _METERED_BYTES = 512
 _METERED_VECTORS = 20
 
 
-def core_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()) -> CostResult:
+def core_cost(bench: Bench, settings: Settings, sizes: Sequence[tuple[int, int]] = ()) -> CostResult:
     """Return area from Yosys, cycles from the gates, and power from their activity or from the bench's meter."""
     build = bench.build
     assert isinstance(build, CoreBuild)
     size = area(build)
     costs = {
-        direction: direction_cost(bench, settings.but(decrypt=direction == "decrypt"), lengths)
+        direction: direction_cost(bench, settings.but(decrypt=direction == "decrypt"), sizes)
         for direction in build.directions
     }
     power_source: Source = bench.info.source if isinstance(bench, PowerMeter) else "estimated"
@@ -47,7 +47,7 @@ def core_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()) -> 
     )
 
 
-def direction_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()) -> CoreCost:
+def direction_cost(bench: Bench, settings: Settings, sizes: Sequence[tuple[int, int]] = ()) -> CoreCost:
     """Return the figures of `settings.direction`."""
     build = bench.build
     assert isinstance(build, CoreBuild)
@@ -58,9 +58,9 @@ def direction_cost(bench: Bench, settings: Settings, lengths: Sequence[int] = ()
         settings.clock or DEFAULT_CLOCK_HZ,
     )
     standard = [(count * block, 0) for count in BLOCK_COUNTS]
-    curve = [(length, settings.ad_bytes or 0) for length in lengths or [length for length, _ in standard]]
-    sizes = list(dict.fromkeys([*standard, *curve]))
-    cycles = dict(zip(sizes, cycle_counts(simulator, settings, sizes), strict=True))
+    curve = sizes or standard
+    points = list(dict.fromkeys([*standard, *curve]))
+    cycles = dict(zip(points, cycle_counts(simulator, settings, points), strict=True))
     activity = steady_activity(simulator, settings)
     if isinstance(bench, PowerMeter):
         length = _METERED_BYTES if settings.message_bytes is None else settings.message_bytes

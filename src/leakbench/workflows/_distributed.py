@@ -11,9 +11,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from leakbench.analysis.leakage import TvlaAccumulator, TvlaOptions, TvlaResult, unusable_result
+from leakbench.analysis.assessment import Assessment
+from leakbench.analysis.leakage import TvlaAccumulator, TvlaOptions, unusable_result
 from leakbench.analysis.leakage.accumulator import next_growth_point
-from leakbench.analysis.quality import Finding, QualityChecks
+from leakbench.analysis.quality import QualityChecks
 from leakbench.captures.campaign import open_campaign
 from leakbench.captures.settings import Settings
 from leakbench.captures.traces import TraceInfo, TraceSet, UnusableTracesError
@@ -43,7 +44,7 @@ def distributed_tvla(
     *,
     settings: Settings | None = None,
     reader: Mapping[str, Any] | None = None,
-) -> tuple[TvlaResult, list[Finding]]:
+) -> Assessment:
     """Test a simulated target (given `settings`) or stored traces (given `reader`, for `open_traces`).
 
     `scheduler` is an address or a client. Workers must see a store or a source folder at the same path.
@@ -61,7 +62,7 @@ def distributed_tvla(
         with opener() as traces:
             info = traces.info
     except UnusableTracesError as error:
-        return unusable_result(error, None, options), []
+        return Assessment.of(unusable_result(error, None, options))
     total = _Shard(TvlaAccumulator(info.n_samples, options), QualityChecks(info))
     with _client(scheduler) as client, progress("TVLA on workers", info.n_traces) as advance:
         for shard in _shards(client, partial(_test_shard, opener, info, options), info):
@@ -69,10 +70,9 @@ def distributed_tvla(
             total.checks.merge(shard.checks)
             advance(shard.accumulator.n_traces)
             if shard.error is not None:
-                return replace(
-                    unusable_result(shard.error, info, options), n_traces=total.accumulator.n_traces
-                ), []
-    return total.accumulator.result(info), total.checks.findings()
+                unusable = unusable_result(shard.error, info, options)
+                return Assessment.of(replace(unusable, n_traces=total.accumulator.n_traces))
+    return Assessment.of(total.accumulator.result(info), total.checks)
 
 
 def _absolute(name: str, value: Any) -> Any:

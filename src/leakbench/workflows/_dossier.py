@@ -18,13 +18,14 @@ from leakbench.captures.store import is_store
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._leakage import assess_traces, run_controls
 from leakbench.workflows._measured_explain import explain_measured
+from leakbench.workflows._opened import opened_traces
 from leakbench.workflows._options import SortedOptions, is_target, sort_options
 from leakbench.workflows._recorded_settings import recorded_options
+from leakbench.workflows._statistics_store import kept_statistics
 from leakbench.workflows._trust import safe_to_rebuild
 from leakbench.workflows.evaluate import run_evaluation
 from leakbench.workflows.explain import explain_result
 from leakbench.workflows.timing import run_timing, stored_timing
-from leakbench.workflows.tvla import kept_statistics, opened_traces
 
 Hashes = dict[str, str | None]
 
@@ -33,15 +34,12 @@ def gather(source: str, options: Mapping[str, Any], timing_runs: int | None) -> 
     """Return the results, and the hashes of the build and the traces."""
     digest, arguments = TraceDigest(), dict(options)
     if is_target(source):
-        vectors, fixed_sets = arguments.pop("vectors", None), arguments.pop("fixed_sets", 1)
-        chosen = sort_options(arguments)
+        vectors = arguments.pop("vectors", None)
         evaluation = run_evaluation(
             source,
-            chosen.settings,
-            chosen.test,
+            sort_options(arguments),
             digest.update,
             vectors=Path(vectors) if vectors else None,
-            fixed_sets=fixed_sets,
             timing_runs=timing_runs,
         )
         dossier = from_evaluation(evaluation)
@@ -64,7 +62,7 @@ def from_evaluation(evaluation: Evaluation) -> Dossier:
 def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing_runs: int | None) -> Dossier:
     sample_rate = None
     if (tvla := kept_statistics(source, chosen)) is None:
-        with opened_traces(source, chosen) as traces:
+        with opened_traces(source, chosen.reading()) as traces:
             tvla, sample_rate = assess_traces(traces, chosen.test, digest.update), traces.info.sample_rate
     identity = tvla.provenance.get("build", {})
     dossier = Dossier(
@@ -84,7 +82,7 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
             dossier = replace(dossier, timing=stored_timing(Path(source)))
         if rebuilt and tvla.crossings[0].any():
             # The report says so if the leaks could not be traced, as for a core.
-            with suppress(LeakbenchError), opened_traces(source, chosen) as traces:
+            with suppress(LeakbenchError), opened_traces(source, chosen.reading()) as traces:
                 dossier = replace(dossier, explain=explain_measured(*rebuilt, traces, tvla))
     assert dossier.tvla is not None
     in_time = dossier.timing and dossier.timing.has_leak() and dossier.tvla.verdict not in ("leak", "invalid")

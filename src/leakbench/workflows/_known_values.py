@@ -8,11 +8,12 @@ from leakbench.analysis.leakage import TvlaOptions
 from leakbench.captures.campaign import open_campaign
 from leakbench.captures.catalogue import find_cipher
 from leakbench.captures.ciphers import Cipher
+from leakbench.captures.settings import refuse_options
 from leakbench.captures.traces import TraceSet
 from leakbench.errors import LeakbenchError
-from leakbench.workflows._options import is_target, sort_options
+from leakbench.workflows._opened import opened_traces
+from leakbench.workflows._options import REPEAT_OPTIONS, is_target, sort_options
 from leakbench.workflows.open_traces import TraceSource
-from leakbench.workflows.tvla import opened_traces
 
 
 @contextmanager
@@ -20,15 +21,16 @@ def traces_with_inputs(
     source: TraceSource, cipher: str | None, options: Mapping[str, Any]
 ) -> Iterator[tuple[TraceSet, Cipher | None, TvlaOptions]]:
     """Yield the traces, their cipher if it is known, and the test's options. A target runs plan `random`."""
+    refuse_options(options, ("plan", "labels", "class1", *REPEAT_OPTIONS))
     if is_target(source):
         if cipher:
             raise LeakbenchError("A target names its own cipher. Leave out --cipher.")
-        chosen = sort_options({**options, "plan": options.get("plan") or "random"})
+        chosen = sort_options({**options, "plan": "random"})
         with open_campaign(str(source), chosen.settings) as campaign:
             yield campaign, campaign.bench.build.cipher, chosen.test
         return
     chosen = sort_options(options, for_target=False)
-    with opened_traces(source, chosen) as traces:
+    with opened_traces(source, chosen.reading()) as traces:
         recorded = _recorded_cipher(traces)
         named = find_cipher(cipher) if cipher else recorded
         if recorded and named != recorded:

@@ -21,6 +21,7 @@ from leakbench.captures.timeline import Inspector
 from leakbench.captures.traces import TraceSet
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._leakage import assess_bench
+from leakbench.workflows._repeats import ONCE
 from leakbench.workflows._simulated_explain import explain_simulated, without_findings
 
 _MEAN_TRACES = 256
@@ -55,7 +56,7 @@ def explain_measured(
         leaks: tuple[InstructionFinding, ...] = ()
         prediction = None
         if result and result.crossings[0].any():
-            simulated = assess_bench(bench, settings, TvlaOptions())
+            simulated = assess_bench(bench, settings, TvlaOptions(), ONCE)
             predicted = cast(
                 Sequence[InstructionFinding], explain_simulated(bench, settings, simulated).leaks
             )

@@ -11,10 +11,11 @@ from leakbench.analysis.leakage import TvlaOptions
 from leakbench.captures.formats import is_trace_source
 from leakbench.captures.settings import OPTIONS, Settings
 from leakbench.errors import LeakbenchError, unknown_name
-from leakbench.workflows.open_traces import open_traces
+from leakbench.workflows._opened import READER_OPTIONS
+from leakbench.workflows._repeats import Repeats
 
 _TEST = tuple(inspect.signature(TvlaOptions).parameters)
-_READER = tuple(inspect.signature(open_traces).parameters)[1:]
+REPEAT_OPTIONS = tuple(inspect.signature(Repeats).parameters)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class SortedOptions:
     test: TvlaOptions
     reader: Mapping[str, Any]
     settings: Settings
+    repeats: Repeats
+
+    def reading(self) -> dict[str, Any]:
+        """Return the arguments of `open_traces`. For traces that exist, `traces` takes the first so many."""
+        return {**self.reader, **({"select": (0, self.settings.traces)} if self.settings.traces else {})}
 
 
 def is_target(source: object) -> bool:
@@ -33,10 +39,11 @@ def sort_options(options: Mapping[str, Any], *, for_target: bool = True) -> Sort
     """Check options. One that cannot apply is refused, since ignoring it would test something else."""
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
-        if name not in (*_TEST, *_READER, *OPTIONS):
-            raise unknown_name("option", name, (*_TEST, *_READER, *OPTIONS))
-    test, reader, campaign = (
-        {n: given[n] for n in names if n in given} for names in (_TEST, _READER, OPTIONS)
+        if name not in (*_TEST, *READER_OPTIONS, *REPEAT_OPTIONS, *OPTIONS):
+            raise unknown_name("option", name, (*_TEST, *READER_OPTIONS, *REPEAT_OPTIONS, *OPTIONS))
+    test, reader, repeats, campaign = (
+        {n: given[n] for n in names if n in given}
+        for names in (_TEST, READER_OPTIONS, REPEAT_OPTIONS, OPTIONS)
     )
     settings = Settings.from_options(campaign)
     if for_target and reader:
@@ -45,14 +52,16 @@ def sort_options(options: Mapping[str, Any], *, for_target: bool = True) -> Sort
             "make a store with `leakbench capture`."
         )
     if not for_target:
-        if misplaced := [n for n in campaign if n not in ("traces", "seed")]:
+        if misplaced := [
+            n for n in (*campaign, *Repeats(**repeats).changed()) if n not in ("traces", "seed")
+        ]:
             raise LeakbenchError(
                 f"{', '.join(misplaced)} shapes new traces, but these are already captured. "
                 "Leave it out, or name a target."
             )
         if settings.traces and "select" in reader:
             raise LeakbenchError("traces and select both choose traces. Give only one.")
-    return SortedOptions(TvlaOptions(**test), reader, settings)
+    return SortedOptions(TvlaOptions(**test), reader, settings, Repeats(**repeats))
 
 
 def arguments_of(test: TvlaOptions) -> dict[str, Any]:

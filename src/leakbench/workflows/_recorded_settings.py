@@ -17,6 +17,7 @@ def recorded_options(provenance: Mapping[str, Any]) -> dict[str, Any]:
             if name in bench
         },
         **{name: plan.get(name) for name in ("seed", "fixed", "fixed_set", "message_bytes", "ad_bytes")},
+        "bench_option": {"delays": bench["delays"]} if bench.get("delays") else None,
         "weight": bench.get("weights"),
         "board": provenance["build"]["board"],
         "plan": plan["name"],

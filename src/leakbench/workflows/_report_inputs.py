@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from leakbench.analysis.evaluation import Evaluation
+from leakbench.analysis.leakage.options import checked_between
 from leakbench.analysis.report.profile import Profile
-from leakbench.captures.campaign_file import read_campaign_file, report_notes
+from leakbench.captures.campaign_file import read_campaign_file
 from leakbench.captures.cores import is_design
 from leakbench.captures.text import read_text, read_toml
 from leakbench.errors import LeakbenchError
@@ -80,27 +81,12 @@ def with_profile(options: dict[str, Any], profile: Profile) -> dict[str, Any]:
     """A profile's effect size and error rate bind; the user may only make them stricter."""
     for name in ("effect", "alpha"):
         required = profile.parameters.get(name)
-        if required is not None and options.setdefault(name, required) > required:
+        if (
+            required is not None
+            and checked_between(name, options.setdefault(name, required), 0, 1e6) > required
+        ):
             raise LeakbenchError(
                 f"{name} is {options[name]:g}, but the profile asks for {required:g}. Leave it out, or "
                 "override it in a profile of your own."
             )
     return options
-
-
-def campaign_notes(campaign: OutPath | None) -> Mapping[str, Any]:
-    if campaign is None:
-        return {}
-    table = read_toml(Path(campaign)).get("report")
-    if not isinstance(table, dict):
-        raise LeakbenchError(f"'{campaign}' has no [report] table. Put the lab's fields below such a line.")
-    return report_notes(table)
-
-
-def parsed_notes(notes: Mapping[str, Any] | Sequence[str]) -> Mapping[str, Any]:
-    if isinstance(notes, Mapping):
-        return report_notes(notes)
-    pairs = [note.partition("=") for note in ([notes] if isinstance(notes, str) else notes)]
-    if not all(name.strip() and equals for name, equals, _ in pairs):
-        raise LeakbenchError("Write each note as NAME=TEXT, such as lab=Example.")
-    return {name.strip(): text for name, _, text in pairs}

@@ -18,7 +18,7 @@ def safe_to_rebuild(settings: Settings) -> bool:
     """Whether these settings only compile and simulate: no instrument, no command, and no native code."""
     on_simulator = settings.bench in (None, "sim") and settings.board != "host"
     harmless = all(_HARMLESS_FLAG.fullmatch(flag) for flag in settings.cflag)
-    return on_simulator and harmless and set(settings.bench_option) <= {"stalls"}
+    return on_simulator and harmless and set(settings.bench_option) <= {"stalls", "patience", "delays"}
 
 
 def require_safe(origin: Path, options: Mapping[str, Any]) -> None:

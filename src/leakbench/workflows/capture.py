@@ -1,6 +1,6 @@
 """A stored campaign."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
@@ -10,13 +10,14 @@ from typing import Any
 from leakbench.analysis.quality import QualityChecks
 from leakbench.analysis.stored import CaptureResult
 from leakbench.captures.campaign import open_campaign
-from leakbench.captures.campaign_file import CampaignFile, read_campaign_file, report_notes
+from leakbench.captures.campaign_file import CampaignFile, read_campaign_file
 from leakbench.captures.recording import Recording
 from leakbench.captures.settings import Settings
 from leakbench.captures.store import StoreWriter, is_store, read_manifest
 from leakbench.captures.traces import Batch, UnequalLengthError, UnusableTracesError
 from leakbench.errors import LeakbenchError, WrongOutputError
 from leakbench.progress import progress
+from leakbench.workflows._notes import Notes, parsed_notes
 from leakbench.workflows._statistics_store import StatisticsRecording, stored_statistics
 
 
@@ -26,7 +27,7 @@ def capture(
     out: str | PathLike[str] | None = None,
     statistics_only: bool = False,
     order: int | None = None,
-    notes: Mapping[str, Any] | None = None,
+    notes: Notes = (),
     live: bool = False,
     on_batch: Callable[[Batch], object] | None = None,
     **options: Any,
@@ -38,6 +39,10 @@ def capture(
     and `live` draws the t-curve in a notebook as it grows.
     An interrupt returns a result whose `interrupted` is true; nothing captured is lost.
     """
+    if is_store(Path(target)):
+        raise LeakbenchError(
+            f"'{target}' is a store. To resume it, repeat the command that made it: the target, and --out {target}."
+        )
     file = (
         read_campaign_file(Path(target))
         if _is_campaign_file(Path(target))
@@ -53,7 +58,7 @@ def capture(
         )
     given = {name: value for name, value in options.items() if value is not None}
     settings = _with_earlier_count(Settings.from_options({**file.options, **given}), path)
-    notes = {**file.report, **report_notes(notes or {})}
+    notes = parsed_notes({**file.report, **parsed_notes(notes)})
     if path.exists():
         with StoreWriter(path):  # refuse a busy or foreign path before a board is programmed
             pass

@@ -14,7 +14,6 @@ from leakbench.analysis.comparison.overhead import find_overheads
 from leakbench.analysis.comparison.result import Comparison, short_names
 from leakbench.analysis.comparison.tables import spreadsheet_row, whole_table
 from leakbench.analysis.evaluation import Evaluation
-from leakbench.analysis.leakage import TvlaOptions
 from leakbench.analysis.result import worst_verdict
 from leakbench.captures.boards import find_board
 from leakbench.captures.builder import build as build_target
@@ -25,7 +24,7 @@ from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError, unknown_name
 from leakbench.progress import progress
 from leakbench.workflows._directions import TargetName
-from leakbench.workflows._options import sort_options
+from leakbench.workflows._options import SortedOptions, sort_options
 from leakbench.workflows._outputs import OutPath, output_folder, write_file, write_json
 from leakbench.workflows.cost import cost_sizes
 from leakbench.workflows.evaluate import run_evaluation
@@ -68,7 +67,7 @@ def compare(
         (target, chosen.settings.but(board=place, compiler=variant.compiler, opt=variant.opt))
         for (target, place), variant in product(pairs, variants)
     ]
-    builds, too_large = _evaluate_all(jobs, chosen.test, sizes)
+    builds, too_large = _evaluate_all(jobs, chosen, sizes)
     if not builds:
         raise LeakbenchError(" ".join(too_large))
     comparison = _comparison(
@@ -78,7 +77,7 @@ def compare(
 
 
 def _evaluate_all(
-    jobs: Sequence[tuple[TargetName, Settings]], test: TvlaOptions, sizes: Sequence[tuple[int, int]]
+    jobs: Sequence[tuple[TargetName, Settings]], chosen: SortedOptions, sizes: Sequence[tuple[int, int]]
 ) -> tuple[tuple[Evaluation, ...], list[str]]:
     """Return the evaluations, and why some builds do not fit their boards, which spoils no other."""
     builds, too_large = {}, []
@@ -89,7 +88,7 @@ def _evaluate_all(
         with progress("Builds", len(jobs)) as advance:
             for target, settings in jobs:
                 try:
-                    done = run_evaluation(target, settings, test, sizes=sizes)
+                    done = run_evaluation(target, replace(chosen, settings=settings), sizes=sizes)
                     builds[done.target, done.board, settings.compiler, settings.opt] = done
                 except TooLargeError as error:
                     too_large.append(str(error))

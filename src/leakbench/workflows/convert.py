@@ -14,7 +14,8 @@ from leakbench.captures.export import export, format_name
 from leakbench.captures.traces import Batch, TraceSet
 from leakbench.errors import LeakbenchError
 from leakbench.progress import progress
-from leakbench.workflows.open_traces import TraceSource, open_traces
+from leakbench.workflows._opened import opened_traces
+from leakbench.workflows.open_traces import TraceSource
 
 
 def convert(
@@ -35,13 +36,9 @@ def convert(
     if isinstance(source, str | PathLike) and Path(source).resolve().is_relative_to(path.resolve()):
         raise LeakbenchError(f"Writing {path} would replace the source. Choose another name.")
     with ExitStack() as stack:
-        traces = open_traces(source, **options)
-        if not isinstance(source, TraceSet):
-            stack.enter_context(traces)
-        is_coded = traces.info.provenance.get("unit") == "V" and (traces.info.scale, traces.info.offset) != (
-            1,
-            0,
-        )
+        traces = stack.enter_context(opened_traces(source, options))
+        info = traces.info
+        is_coded = info.provenance.get("unit") == "V" and (info.scale, info.offset) != (1, 0)
         if is_coded and not raw and kind != "leakbench store":
             traces = _InVolts(traces)
         checks, advance = QualityChecks(traces.info), stack.enter_context(progress("Converting", len(traces)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from leakbench import accepted_settings
 from leakbench.analysis.cost import CostResult
 from leakbench.captures.settings import MAX_INPUT_BYTES, Settings
 from leakbench.errors import LeakbenchError
@@ -21,9 +22,14 @@ def cost(
     """Measure speed, size and energy in each direction.
 
     Speed is the mean over messages of 1 to 8 blocks without AD, key set-up included. `lengths` and
-    `ad_lengths` choose the points of the separate `by_length` curve of software.
+    `ad_lengths` choose the points of the separate `by_length` curve.
     """
-    return run_cost(target, Settings.from_options(options), cost_sizes(lengths, ad_lengths))
+    settings = Settings.from_options(options, accepted_settings.COST)
+    if settings.message_bytes is not None and settings.bench != "fobos":
+        raise LeakbenchError(
+            "For cost, message_bytes is the message that FOBOS reads power over. Choose lengths with --length."
+        )
+    return run_cost(target, settings, cost_sizes(lengths, ad_lengths))
 
 
 def cost_sizes(lengths: Sequence[int] | None, ad_lengths: Sequence[int] | None) -> list[tuple[int, int]]:
@@ -49,7 +55,7 @@ def run_cost(target: TargetName, settings: Settings, sizes: Sequence[tuple[int, 
         if bench.build.board.architecture == "fpga":
             from leakbench.workflows._core_cost import core_cost
 
-            return core_cost(bench, settings, [length for length, ad in sizes if not ad])
+            return core_cost(bench, settings, sizes)
         parts.append(software_cost(bench, directed, sizes))
     warnings = tuple(dict.fromkeys(warning for part in parts for warning in part.warnings))
     return replace(parts[0], decrypt=parts[-1].decrypt, warnings=warnings)

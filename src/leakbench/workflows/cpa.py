@@ -1,6 +1,5 @@
 """Key recovery."""
 
-from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from leakbench.analysis.recovery.attack import KEY_NAMES, Fields, byte_field
 from leakbench.captures.ciphers import Bytes
 from leakbench.captures.columns import whole_fields
 from leakbench.captures.formats.companions import read_field
-from leakbench.captures.traces import TraceSet
 from leakbench.errors import LeakbenchError
-from leakbench.workflows.open_traces import FileOrArray, TraceSource, open_traces
+from leakbench.workflows._opened import opened_traces
+from leakbench.workflows._outputs import OutPath, output_folder, write_file
+from leakbench.workflows.open_traces import FileOrArray, TraceSource
 
 
 def cpa(
@@ -26,17 +26,19 @@ def cpa(
     inputs: FileOrArray | None = None,
     outputs: FileOrArray | None = None,
     key: str | bytes | None = None,
+    out: OutPath | None = None,
     **options: Any,
 ) -> CpaResult:
     """Recover the fixed key of `aes-128` or a ForkAE instance from traces of encryptions with varied inputs.
 
     `inputs` and `outputs` are arrays, files or fields, if the traces' own fields do not serve. A known `key`
-    is only used to rank the result. `options` are those of `open_traces`.
+    is only used to rank the result. `out` is a new HTML file for it and its plots.
+    `options` are those of `open_traces`.
     """
-    with ExitStack() as stack:
-        traces = open_traces(source, **options)
-        if not isinstance(source, TraceSet):
-            stack.enter_context(traces)
+    page = None if out is None else Path(out)
+    if page and (page.exists() or page.suffix.lower() != ".html"):
+        raise LeakbenchError(f"out is '{page}'. Give a name that ends in .html and is not in use.")
+    with opened_traces(source, options) as traces:
         provenance = traces.info.provenance
         recorded = provenance.get("build", {}).get("cipher")
         if not (cipher := cipher or recorded):
@@ -57,7 +59,15 @@ def cpa(
         attack = find_attack(cipher, fields)
         if recorded and "forkskinny" in recorded and recorded != attack.name:
             raise LeakbenchError(f"These are traces of {recorded}, not of {attack.name}. Leave out --cipher.")
-        return recover_key(traces, attack, _true_key(key, fields, attack.key_bytes), warnings)
+        result = recover_key(traces, attack, _true_key(key, fields, attack.key_bytes), warnings)
+    if page:
+        from leakbench.analysis.render.html import render_page
+
+        title = (
+            f"Key recovery from {Path(source).name}" if isinstance(source, str | PathLike) else "Key recovery"
+        )
+        write_file(output_folder(page.parent) / page.name, render_page(title, result.blocks()))
+    return result
 
 
 def _rows(given: FileOrArray, fields: Fields, count: int, selected: list[int] | None) -> NDArray[Any]:

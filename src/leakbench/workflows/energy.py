@@ -6,9 +6,8 @@ from leakbench.analysis.energy import EnergyResult, Shunt, require_current, shun
 from leakbench.analysis.leakage.options import checked_between
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError
-from leakbench.workflows._options import sort_options
+from leakbench.workflows._opened import opened_traces
 from leakbench.workflows.open_traces import TraceSource
-from leakbench.workflows.tvla import opened_traces
 
 
 def energy(
@@ -29,7 +28,7 @@ def energy(
     values = {"shunt_ohms": shunt_ohms, "gain": gain, "supply_volts": supply_volts}
     shunt = Shunt(*(checked_between(name, value, 1e-6, 1e9) for name, value in values.items()))
     length = Settings.from_options({"message_bytes": message_bytes}).message_bytes
-    with opened_traces(source, sort_options(options, for_target=False)) as traces:
+    with opened_traces(source, options) as traces:
         require_current(traces)
         rate = traces.info.sample_rate if sample_rate is None else sample_rate
         if rate is None:

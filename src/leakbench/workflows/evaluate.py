@@ -10,13 +10,12 @@ from typing import Any
 from leakbench.analysis.assessment import Assessment
 from leakbench.analysis.evaluation import Evaluation, overall_verdict
 from leakbench.analysis.explain.findings import Explanation
-from leakbench.analysis.leakage import TvlaOptions
 from leakbench.analysis.sarif import evaluation_alerts
 from leakbench.captures.benches import bench_name, open_bench
 from leakbench.captures.build import Build
 from leakbench.captures.builder import build
 from leakbench.captures.plans import Plan
-from leakbench.captures.settings import Settings
+from leakbench.errors import WrongOutputError
 from leakbench.workflows._directions import TargetName
 from leakbench.workflows._leakage import (
     Observer,
@@ -25,7 +24,7 @@ from leakbench.workflows._leakage import (
     require_classes,
     run_controls,
 )
-from leakbench.workflows._options import arguments_of, recordable, sort_options
+from leakbench.workflows._options import SortedOptions, arguments_of, recordable, sort_options
 from leakbench.workflows._outputs import OutPath, output_folder, write_file, write_json, write_sarif
 from leakbench.workflows.cost import run_cost
 from leakbench.workflows.explain import explain_result
@@ -38,24 +37,18 @@ def evaluate(
     *,
     out: OutPath | None = None,
     vectors: str | PathLike[str] | None = None,
-    fixed_sets: int = 1,
     sarif: OutPath | None = None,
     **options: Any,
 ) -> Evaluation:
     """Check known answers, timing and power leakage, explain what leaks, and measure the cost.
 
-    A masked build runs without noise unless `noise` is given, and with its controls. `out` is a folder for
+    A masked build runs without noise unless `noise` is given, and with its controls; a simulated core with
+    shares runs with several sets of wire delays. `out` is a folder for
     evaluation.html and evaluation.json, and `sarif` a file for the findings.
     """
     chosen = sort_options(options)
     folder = output_folder(out) if out is not None else None
-    evaluation = run_evaluation(
-        target,
-        chosen.settings,
-        chosen.test,
-        vectors=Path(vectors) if vectors else None,
-        fixed_sets=fixed_sets,
-    )
+    evaluation = run_evaluation(target, chosen, vectors=Path(vectors) if vectors else None)
     if folder:
         from leakbench.analysis.render.html import render_page
 
@@ -72,18 +65,17 @@ def evaluate(
 
 def run_evaluation(
     target: TargetName,
-    settings: Settings,
-    test: TvlaOptions,
+    chosen: SortedOptions,
     *observers: Observer,
     vectors: Path | None = None,
-    fixed_sets: int = 1,
     sizes: Sequence[tuple[int, int]] = (),
     timing_runs: int | None = None,
 ) -> Evaluation:
     """Do the work of `evaluate`. `sizes` are the message and AD lengths of the cost curve."""
-    options = {"target": os.fspath(target), **settings.changed(), **arguments_of(test)}
+    settings = chosen.settings
+    options = {"target": os.fspath(target), **settings.changed(), **arguments_of(chosen.test)}
     options.update({"vectors": str(vectors)} if vectors else {})
-    options.update({"fixed_sets": fixed_sets} if fixed_sets != 1 else {})
+    options.update(chosen.repeats.changed())
     built = build(target, settings)
     require_classes(settings)
     Plan(built.cipher, settings)  # refuses a bad plan before any work is done
@@ -91,11 +83,13 @@ def run_evaluation(
     tests: dict[str, Any] = {"timing": None, "tvla": None}
     if kat.passed and not kat.failed:
         tests["timing"] = run_timing(target, settings.but(traces=timing_runs))
-        tests["cost"] = run_cost(target, settings, sizes)
+        try:
+            tests["cost"] = run_cost(target, settings, sizes)
+        except WrongOutputError as error:  # at a length that the known answers lack; a leak is still news
+            tests["wrong_output"] = str(error)
         if bench_name(built, settings) != "native":
-            settings = judging_settings(built, settings)
-            tests["tvla"], tests["explain"] = _test_power(built, settings, test, observers, fixed_sets)
-    verdict, reason = overall_verdict(kat, tests["timing"], tests["tvla"])
+            tests["tvla"], tests["explain"] = _test_power(built, chosen, observers)
+    verdict, reason = overall_verdict(kat, tests["timing"], tests["tvla"], tests.get("wrong_output"))
     identity = {**built.provenance(), "compiler": settings.compiler, "opt": settings.opt}
     return Evaluation(
         target=built.target,
@@ -110,10 +104,11 @@ def run_evaluation(
 
 
 def _test_power(
-    built: Build, settings: Settings, test: TvlaOptions, observers: Sequence[Observer], fixed_sets: int
+    built: Build, chosen: SortedOptions, observers: Sequence[Observer]
 ) -> tuple[Assessment, Explanation]:
+    settings, test = judging_settings(built, chosen.settings), chosen.test
     with open_bench(built, settings) as bench:
-        result = assess_bench(bench, settings, test, *observers, fixed_sets=fixed_sets)
+        result = assess_bench(bench, settings, test, chosen.repeats, *observers)
         explanation = explain_result(bench, settings, result)
     if built.masked and not result.unequal_lengths:
         result = result.with_controls(run_controls(built, settings, test))

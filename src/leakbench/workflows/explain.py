@@ -14,15 +14,16 @@ from leakbench.captures.campaign import Campaign
 from leakbench.captures.settings import OPTIONS, Settings
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._directions import TargetName
-from leakbench.workflows._leakage import assess_bench, assess_traces, judging_settings
+from leakbench.workflows._leakage import assess_bench, assess_traces, bench_for_set, judging_settings
 from leakbench.workflows._measured_explain import explain_measured
+from leakbench.workflows._opened import opened_traces
 from leakbench.workflows._options import sort_options
 from leakbench.workflows._outputs import OutPath, write_sarif
 from leakbench.workflows._recorded_settings import recorded_options
+from leakbench.workflows._repeats import deciding_settings
 from leakbench.workflows._simulated_explain import explain_simulated, without_findings
 from leakbench.workflows._trust import safe_to_rebuild
 from leakbench.workflows.open_traces import TraceSource
-from leakbench.workflows.tvla import opened_traces
 
 
 def explain(
@@ -51,7 +52,8 @@ def explain(
         built = build(target, chosen.settings)
         settings = judging_settings(built, chosen.settings)
         with open_bench(built, settings) as bench:
-            explanation = explain_result(bench, settings, assess_bench(bench, settings, chosen.test))
+            result = assess_bench(bench, settings, chosen.test, chosen.repeats)
+            explanation = explain_result(bench, settings, result)
     if sarif:
         write_sarif(sarif, leak_alerts(explanation))
     return explanation
@@ -59,14 +61,15 @@ def explain(
 
 def explain_result(bench: Bench, settings: Settings, result: Assessment) -> Explanation:
     """Explain a test that this bench has run with these settings."""
-    settings = settings.but(fixed_set=result.provenance.get("plan", {}).get("fixed_set", settings.fixed_set))
+    deciding = deciding_settings(settings, result)
     if bench_name(bench.build, settings) == "sim":
-        return explain_simulated(bench, settings, result)
+        with bench_for_set(bench, settings, deciding) as simulator:
+            return explain_simulated(simulator, deciding, result)
     unexplained = without_findings(bench.build, result, bench.info.source)
     if not result.crossings[0].any():
         return unexplained
     try:
-        return explain_measured(bench.build, settings, Campaign(bench, settings), result)
+        return explain_measured(bench.build, deciding, Campaign(bench, deciding), result)
     except LeakbenchError as error:  # hours of capture should not be lost to this
         return replace(unexplained, warnings=(*unexplained.warnings, f"No source lines: {error}"))
 
@@ -81,7 +84,7 @@ def _explain_traces(
     given = {name: value for name, value in options.items() if name in OPTIONS and value is not None}
     reading = {name: value for name, value in options.items() if name not in OPTIONS or name == "traces"}
     chosen = sort_options(reading, for_target=False)
-    with opened_traces(measured, chosen) as traces:
+    with opened_traces(measured, chosen.reading()) as traces:
         recorded = recorded_options(traces.info.provenance)
         if not safe_to_rebuild(Settings.from_options(recorded)):
             recorded.pop("cflag", None)

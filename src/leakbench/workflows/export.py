@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from leakbench import accepted_settings
 from leakbench.analysis.cores.export import ExportResult
 from leakbench.captures.benches.fobos.export import export_core
 from leakbench.captures.builder import build
@@ -15,9 +16,9 @@ from leakbench.errors import LeakbenchError
 from leakbench.workflows._directions import TargetName
 
 
-def export(target: TargetName, out: str | PathLike[str], **options: Any) -> ExportResult:
+def export(target: TargetName, *, out: str | PathLike[str], **options: Any) -> ExportResult:
     """Write an FPGA core's sources, test vectors, FOBOS wrapper settings and constraints to a new folder."""
-    settings, folder = Settings.from_options(options), Path(out).expanduser()
+    settings, folder = Settings.from_options(options, accepted_settings.EXPORT), Path(out).expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise LeakbenchError(
             f"'{folder}' is in use, and nothing in it is overwritten. Name a new or empty folder."

@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from leakbench import accepted_settings
 from leakbench.analysis.known_answers import Failure, KatResult
 from leakbench.captures.bench import Bench
 from leakbench.captures.benches import open_bench
@@ -24,7 +25,9 @@ def kat(target: TargetName, *, vectors: str | PathLike[str] | None = None, **opt
     The answers come from `vectors`, a file in NIST's format. Without one they come from the cipher's
     model, a file beside a user's code, or a build of that code for this machine, in that order.
     """
-    return run_known_answers(target, Settings.from_options(options), Path(vectors) if vectors else None)
+    return run_known_answers(
+        target, Settings.from_options(options, accepted_settings.KAT), Path(vectors) if vectors else None
+    )
 
 
 def run_known_answers(

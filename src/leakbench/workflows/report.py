@@ -18,12 +18,11 @@ from leakbench.analysis.result import to_json_value
 from leakbench.captures.campaign import tool_version
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._dossier import Hashes, gather
+from leakbench.workflows._notes import Notes, campaign_notes, parsed_notes
 from leakbench.workflows._options import recordable
 from leakbench.workflows._outputs import OutPath, output_folder, write_file, write_json
 from leakbench.workflows._report_inputs import (
     PATH_OPTIONS,
-    campaign_notes,
-    parsed_notes,
     portable,
     subject,
     with_paths,
@@ -39,7 +38,7 @@ def report(
     out: OutPath,
     profile: OutPath = "tvla",
     campaign: OutPath | None = None,
-    notes: Mapping[str, Any] | Sequence[str] = (),
+    notes: Notes = (),
     overwrite: bool = False,
     **options: Any,
 ) -> Report:
@@ -90,6 +89,7 @@ def report(
         evidence_csv=str(files[2]),
         profile=chosen.title,
         items=chosen.judge(replace(dossier, notes={**dossier.notes, **own_notes})),
+        wrong_answers=dossier.kat.failed if dossier.kat else 0,
         traces_needed=dossier.tvla.traces_needed if dossier.tvla else None,
         warnings=(*(dossier.tvla.warnings if dossier.tvla else ()), *_font_warnings(path, evidence)),
     )

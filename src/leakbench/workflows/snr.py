@@ -5,6 +5,7 @@ from typing import Any
 
 from leakbench.analysis.leakage.snr import SnrResult, run_snr
 from leakbench.analysis.leakage.values import KnownValue
+from leakbench.captures.settings import refuse_options
 from leakbench.captures.traces import UnusableTracesError
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._known_values import traces_with_inputs
@@ -13,8 +14,8 @@ from leakbench.workflows.open_traces import TraceSource
 
 def snr(
     source: TraceSource,
-    value: str,
     *,
+    value: str,
     byte: int | Sequence[int] | None = None,
     classes: str = "value",
     cipher: str | None = None,
@@ -25,10 +26,7 @@ def snr(
     `value` is a field of the traces or an intermediate of the cipher's model, such as `call0.round3.sbox`.
     Traces are sorted by each byte's `value` or Hamming `weight`. `options` are those of `tvla`.
     """
-    if unused := [name for name in ("order", "effect", "bivariate", "chi_squared") if name in options]:
-        raise LeakbenchError(
-            f"{', '.join(unused)} does not apply to the SNR. Leave it out, or use `specific`."
-        )
+    refuse_options(options, ("order", "effect", "bivariate", "chi_squared"))
     try:
         with traces_with_inputs(source, cipher, options) as (traces, known, test):
             return run_snr(traces, KnownValue(value, known, byte), test, classes)

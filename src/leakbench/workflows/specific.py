@@ -13,8 +13,8 @@ from leakbench.workflows.open_traces import TraceSource
 
 def specific(
     source: TraceSource,
-    value: str,
     *,
+    value: str,
     byte: int | Sequence[int] | None = None,
     bit: int | Sequence[int] | None = None,
     equals: int | None = None,

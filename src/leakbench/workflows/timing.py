@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from leakbench import accepted_settings
 from leakbench.analysis.dudect import run_dudect
 from leakbench.analysis.sarif import timing_alerts
 from leakbench.analysis.timing import TimingResult, judge_measured
@@ -40,7 +41,7 @@ def timing(
     or by number from 1, and two time columns stand for the two classes. `exact` says that its times are
     cycle counts without noise. `sarif` is a file to write the findings to.
     """
-    settings = Settings.from_options(options)
+    settings = Settings.from_options(options, accepted_settings.TIMING)
     file_options = time_column or class_column or labels or exact
     if not is_trace_source(source):
         if file_options:

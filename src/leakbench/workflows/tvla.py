@@ -1,19 +1,17 @@
 """The leakage test."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from os import PathLike
-from pathlib import Path
 from typing import Any, cast
 
-from leakbench.analysis.assessment import Assessment, Check
+from leakbench.analysis.assessment import Assessment
 from leakbench.captures.benches import open_target
-from leakbench.captures.traces import TraceSet
+from leakbench.captures.builder import build
 from leakbench.errors import LeakbenchError
-from leakbench.workflows._leakage import annotated, assess_bench, assess_traces, require_classes
-from leakbench.workflows._options import SortedOptions, arguments_of, is_target, sort_options
-from leakbench.workflows._statistics_store import stored_statistics
-from leakbench.workflows.open_traces import FileOrArray, TraceSource, open_traces
+from leakbench.workflows._leakage import assess_bench, assess_traces, require_classes
+from leakbench.workflows._opened import opened_traces
+from leakbench.workflows._options import SortedOptions, is_target, sort_options
+from leakbench.workflows._repeats import worst_of_sets
+from leakbench.workflows._statistics_store import kept_statistics
+from leakbench.workflows.open_traces import FileOrArray, TraceSource
 
 
 def tvla(
@@ -21,7 +19,6 @@ def tvla(
     labels: FileOrArray | None = None,
     order: int = 1,
     *,
-    fixed_sets: int = 1,
     scheduler: Any = None,
     live: bool = False,
     **options: Any,
@@ -30,8 +27,7 @@ def tvla(
 
     `source` is a target, whose traces are streamed and not stored; or a store, a trace file or an array of
     shape (traces, samples), with `labels` for the classes. `options` are those of the command, and of
-    `open_traces`. `fixed_sets` repeats a campaign with other fixed inputs, `scheduler` is a Dask address or
-    client, and `live` draws the t-curve in a notebook as it grows.
+    `open_traces`. `scheduler` is a Dask address or client, and `live` draws the t-curve in a notebook as it grows.
     """
     if source is None:
         source = options.pop("traces", None)  # tvla(traces=array, labels=array)
@@ -39,18 +35,10 @@ def tvla(
             raise LeakbenchError("Name what to test: a target, a store, a trace file or an array.")
     for_target = is_target(source)
     chosen = sort_options({**options, "labels": labels, "order": order}, for_target=for_target)
-    if fixed_sets != 1 and (scheduler is not None or not for_target):
-        raise LeakbenchError(
-            "fixed_sets needs a target, and no scheduler. Otherwise run once for each --fixed-set."
-        )
     if for_target:
         require_classes(chosen.settings)
     if scheduler is not None:
-        from leakbench.workflows._distributed import distributed_tvla
-
-        where = {"settings": chosen.settings} if for_target else {"reader": _reader_options(chosen)}
-        result, findings = distributed_tvla(cast(str, source), chosen.test, scheduler, **cast(Any, where))
-        return annotated(result, [Check(*finding) for finding in findings])
+        return _on_workers(source, chosen, scheduler)
     if not for_target and (kept := kept_statistics(source, chosen)):
         return kept
     on_progress = None
@@ -60,39 +48,21 @@ def tvla(
         on_progress = LiveCurve().show
     if for_target:
         with open_target(str(source), chosen.settings) as bench:
-            return assess_bench(
-                bench, chosen.settings, chosen.test, fixed_sets=fixed_sets, on_progress=on_progress
-            )
-    with opened_traces(source, chosen) as traces:
+            return assess_bench(bench, chosen.settings, chosen.test, chosen.repeats, on_progress=on_progress)
+    with opened_traces(source, chosen.reading()) as traces:
         return assess_traces(traces, chosen.test, on_progress=on_progress)
 
 
-@contextmanager
-def opened_traces(source: TraceSource, chosen: SortedOptions) -> Iterator[TraceSet]:
-    """Open existing traces, and close them afterwards unless the caller had opened them."""
-    traces = open_traces(source, **_reader_options(chosen))
-    try:
-        yield traces
-    finally:
-        if not isinstance(source, TraceSet):
-            traces.close()
+def _on_workers(source: TraceSource, chosen: SortedOptions, scheduler: Any) -> Assessment:
+    from leakbench.workflows._distributed import distributed_tvla
 
-
-def kept_statistics(source: TraceSource, chosen: SortedOptions) -> Assessment | None:
-    """Return the test in a statistics-only store, or `None` for any other source."""
-    result = stored_statistics(Path(source)) if isinstance(source, str | PathLike) else None
-    if result is None:
-        return None
-    asked = {**arguments_of(chosen.test), **_reader_options(chosen)}
-    if chosen.test.order <= result.options.order:
-        asked.pop("order", None)
-    if asked:
-        raise LeakbenchError(
-            f"This store holds only the sums of a test to order {result.options.order}, so {', '.join(asked)} cannot "
-            "be applied. Capture again without --statistics-only."
-        )
-    return annotated(result)
-
-
-def _reader_options(chosen: SortedOptions) -> dict[str, Any]:
-    return {**chosen.reader, **({"select": (0, chosen.settings.traces)} if chosen.settings.traces else {})}
+    name = cast(str, source)
+    if not is_target(source):
+        return distributed_tvla(name, chosen.test, scheduler, reader=chosen.reading()).with_caveats()
+    return worst_of_sets(
+        build(name, chosen.settings),
+        chosen.settings,
+        chosen.test,
+        chosen.repeats,
+        lambda one_set, test: distributed_tvla(name, test, scheduler, settings=one_set),
+    )

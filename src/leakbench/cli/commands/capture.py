@@ -5,9 +5,10 @@ import typer
 
 import leakbench
 from leakbench.cli.command import command
+from leakbench.cli.flags import NOTES
 
 
-@command("build", "bench", "plan")
+@command("build", "bench", "plan", NOTES)
 def run(
     target: Annotated[
         str, typer.Argument(help="CIPHER:STRATEGY, your own code or design, or a campaign file.")

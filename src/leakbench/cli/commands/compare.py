@@ -5,7 +5,7 @@ import typer
 
 import leakbench
 from leakbench.cli.command import Flags, command
-from leakbench.cli.flags import DEFAULT_OUT, LENGTHS, TEST_FLAGS
+from leakbench.cli.flags import DEFAULT_OUT, LENGTHS, SETS, TEST_FLAGS
 
 _SWEEPS: Flags = {
     name: (
@@ -20,7 +20,7 @@ _SWEEPS: Flags = {
 }
 
 
-@command("build", _SWEEPS, LENGTHS, "plan", "bench", TEST_FLAGS, gate=True)
+@command("build", _SWEEPS, LENGTHS, "plan", SETS, "bench", TEST_FLAGS, gate=True)
 def run(
     targets: Annotated[
         list[str] | None, typer.Argument(help="Targets, or ciphers for all their strategies.")

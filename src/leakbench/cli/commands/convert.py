@@ -5,7 +5,7 @@ import typer
 
 import leakbench
 from leakbench.cli.command import command
-from leakbench.cli.trace_flags import TRACE_FLAGS
+from leakbench.cli.flags import TRACE_FLAGS
 
 
 @command(TRACE_FLAGS)

@@ -1,11 +1,12 @@
 from typing import Any
 
 import leakbench
+from leakbench import accepted_settings
 from leakbench.cli.command import Target, command
-from leakbench.cli.flags import LENGTHS, WITHOUT_TRACES
+from leakbench.cli.flags import LENGTHS
 
 
-@command(LENGTHS, *WITHOUT_TRACES, "glitches")
+@command(LENGTHS, accepted_settings.COST)
 def run(target: Target, **options: Any) -> Any:
     """Measure speed, size and energy."""
     return leakbench.cost(target, **options)

@@ -5,8 +5,7 @@ import typer
 
 import leakbench
 from leakbench.cli.command import command
-from leakbench.cli.trace_flags import READING_FLAGS
-from leakbench.errors import LeakbenchError
+from leakbench.cli.flags import READING_FLAGS
 
 
 @command(READING_FLAGS)
@@ -24,12 +23,4 @@ def run(
     **options: Any,
 ) -> Any:
     """Recover a key by correlation power analysis."""
-    if out is not None and (out.exists() or out.suffix.lower() != ".html"):
-        raise LeakbenchError(f"--out is {out}. Give a name that ends in .html and is not in use.")
-    result = leakbench.cpa(source, cipher=cipher, inputs=inputs, outputs=outputs, key=key, **options)
-    if out is not None:
-        from leakbench.analysis.render.html import render_page
-
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(render_page(f"Key recovery from {source.name}", result.blocks()), encoding="utf-8")
-    return result
+    return leakbench.cpa(source, cipher=cipher, inputs=inputs, outputs=outputs, key=key, out=out, **options)

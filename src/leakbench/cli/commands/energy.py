@@ -4,10 +4,10 @@ import typer
 
 import leakbench
 from leakbench.cli.command import command
-from leakbench.cli.trace_flags import READING_FLAGS
+from leakbench.cli.flags import READING_FLAGS
 
 
-@command("message_bytes", READING_FLAGS)
+@command(("message_bytes",), READING_FLAGS)
 def run(
     source: Annotated[str, typer.Argument(help="Traces of the voltage across a shunt, DC-coupled.")],
     shunt_ohms: Annotated[float, typer.Option(help="The shunt's resistance.")],

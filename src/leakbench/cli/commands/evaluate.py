@@ -5,10 +5,10 @@ import typer
 
 import leakbench
 from leakbench.cli.command import Target, command
-from leakbench.cli.flags import DEFAULT_OUT, FIXED_SETS, SARIF, TEST_FLAGS, VECTORS
+from leakbench.cli.flags import DEFAULT_OUT, SARIF, SETS, TEST_FLAGS, VECTORS
 
 
-@command(VECTORS, SARIF, "plan", FIXED_SETS, "build", "bench", TEST_FLAGS, gate=True)
+@command(VECTORS, SARIF, "plan", SETS, "build", "bench", TEST_FLAGS, gate=True)
 def run(
     target: Target,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the report.")] = DEFAULT_OUT,

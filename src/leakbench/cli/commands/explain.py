@@ -2,8 +2,7 @@ from typing import Any
 
 import leakbench
 from leakbench.cli.command import Target, command
-from leakbench.cli.flags import SARIF, SCOPE_FLAGS, flag
-from leakbench.cli.trace_flags import TRACE_FLAGS
+from leakbench.cli.flags import SARIF, SCOPE_FLAGS, SETS, TRACE_FLAGS, flag
 
 _MEASURED_FLAGS = {
     "measured": flag(str, "--measured", "SOURCE", "Explain these traces of the same image instead."),
@@ -12,7 +11,7 @@ _MEASURED_FLAGS = {
 }
 
 
-@command(SARIF, "plan", "build", "bench", SCOPE_FLAGS, _MEASURED_FLAGS, TRACE_FLAGS, gate=True)
+@command(SARIF, "plan", SETS, "build", "bench", SCOPE_FLAGS, _MEASURED_FLAGS, TRACE_FLAGS, gate=True)
 def run(target: Target, **options: Any) -> Any:
     """Name the source line and the cause of each leak."""
     return leakbench.explain(target, **options)

@@ -6,7 +6,7 @@ import leakbench
 from leakbench.cli.command import command
 
 
-@command("board")
+@command(("board",))
 def run(
     containing: Annotated[str, typer.Argument(help="Only targets whose name contains this.")] = "",
     **options: Any,

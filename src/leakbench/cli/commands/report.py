@@ -5,11 +5,10 @@ import typer
 
 import leakbench
 from leakbench.cli.command import command
-from leakbench.cli.flags import FIXED_SETS, TEST_FLAGS, VECTORS
-from leakbench.cli.trace_flags import TRACE_FLAGS
+from leakbench.cli.flags import NOTES, SETS, TEST_FLAGS, TRACE_FLAGS, VECTORS
 
 
-@command(TEST_FLAGS, TRACE_FLAGS, "plan", FIXED_SETS, VECTORS, "build", "bench", gate=True)
+@command(NOTES, TEST_FLAGS, TRACE_FLAGS, "plan", SETS, VECTORS, "build", "bench", gate=True)
 def run(
     source: Annotated[
         str, typer.Argument(help="A store, trace file, target, campaign file or evaluation folder.")
@@ -21,13 +20,10 @@ def run(
     campaign: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file with a [report] table.")
     ] = None,
-    note: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=TEXT", help="A field, such as lab=Example.")
-    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier report.")] = False,
     **options: Any,
 ) -> Any:
     """Write an assessment report, with its evidence."""
     return leakbench.report(
-        source, out=out, profile=profile, campaign=campaign, notes=note or (), overwrite=overwrite, **options
+        source, out=out, profile=profile, campaign=campaign, overwrite=overwrite, **options
     )

@@ -3,15 +3,14 @@ from typing import Annotated, Any
 import typer
 
 import leakbench
+from leakbench import accepted_settings
 from leakbench.cli.command import command
-from leakbench.cli.flags import TEST_FLAGS
-from leakbench.cli.trace_flags import READING_FLAGS
-from leakbench.cli.value_flags import CAMPAIGN_SETTINGS, VALUE_FLAGS, Source, Value
+from leakbench.cli.flags import READING_FLAGS, TEST_FLAGS, VALUE_FLAGS, Source, Value
 
 _SCOPE = {name: TEST_FLAGS[name] for name in ("alpha", "window", "regions", "exclusions", "memory_limit")}
 
 
-@command(VALUE_FLAGS, _SCOPE, *CAMPAIGN_SETTINGS, READING_FLAGS)
+@command(VALUE_FLAGS, _SCOPE, accepted_settings.KNOWN_VALUE, READING_FLAGS)
 def run(
     source: Source,
     value: Value,
@@ -21,4 +20,4 @@ def run(
     **options: Any,
 ) -> Any:
     """Show where traces depend on a known value, and how strongly."""
-    return leakbench.snr(source, value, classes=classes, **options)
+    return leakbench.snr(source, value=value, classes=classes, **options)

@@ -3,10 +3,9 @@ from typing import Annotated, Any
 import typer
 
 import leakbench
+from leakbench import accepted_settings
 from leakbench.cli.command import command
-from leakbench.cli.flags import TEST_FLAGS
-from leakbench.cli.trace_flags import READING_FLAGS
-from leakbench.cli.value_flags import CAMPAIGN_SETTINGS, VALUE_FLAGS, Source, Value
+from leakbench.cli.flags import READING_FLAGS, TEST_FLAGS, VALUE_FLAGS, Source, Value
 
 
 def _byte_value(text: str) -> int:
@@ -16,7 +15,7 @@ def _byte_value(text: str) -> int:
 _EQUALS = typer.Option(metavar="BYTE", parser=_byte_value, help="Split on a byte being this, such as 0x00.")
 
 
-@command(VALUE_FLAGS, TEST_FLAGS, *CAMPAIGN_SETTINGS, READING_FLAGS, gate=True)
+@command(VALUE_FLAGS, TEST_FLAGS, accepted_settings.KNOWN_VALUE, READING_FLAGS, gate=True)
 def run(
     source: Source,
     value: Value,
@@ -27,4 +26,4 @@ def run(
     **options: Any,
 ) -> Any:
     """Test whether a known value leaks, bit by bit."""
-    return leakbench.specific(source, value, bit=bit, equals=equals, **options)
+    return leakbench.specific(source, value=value, bit=bit, equals=equals, **options)

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 import typer
 
 import leakbench
+from leakbench import accepted_settings
 from leakbench.cli.command import command
-from leakbench.cli.flags import SARIF, WITHOUT_TRACES, flag
+from leakbench.cli.flags import SARIF, flag
 
 _FILE_FLAGS = {
     "time_column": flag(list[str], "--time-column", "NAME", "Column of times; twice for one per class."),
@@ -15,7 +16,7 @@ _FILE_FLAGS = {
 }
 
 
-@command(SARIF, *WITHOUT_TRACES, "traces", "message_bytes", "ad_bytes", _FILE_FLAGS, gate=True)
+@command(SARIF, accepted_settings.TIMING, _FILE_FLAGS, gate=True)
 def run(
     source: Annotated[str, typer.Argument(help="A target, a store, or a CSV file of timings.")],
     **options: Any,

@@ -4,11 +4,10 @@ import typer
 
 import leakbench
 from leakbench.cli.command import command
-from leakbench.cli.flags import FIXED_SETS, TEST_FLAGS
-from leakbench.cli.trace_flags import TRACE_FLAGS
+from leakbench.cli.flags import SETS, TEST_FLAGS, TRACE_FLAGS
 
 
-@command(TEST_FLAGS, "plan", FIXED_SETS, "build", "bench", TRACE_FLAGS, gate=True)
+@command(TEST_FLAGS, "plan", SETS, "build", "bench", TRACE_FLAGS, gate=True)
 def run(
     source: Annotated[str, typer.Argument(help="A target, a store or a trace file.")],
     scheduler: Annotated[

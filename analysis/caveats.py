@@ -1,0 +1,38 @@
+"""What a campaign that found no leak could not have found, by its provenance."""
+
+from leakbench.analysis.leakage import TvlaResult
+from leakbench.captures.settings import DEFAULT_DELAY_SETS
+
+CONTROL_ONLY = (
+    "Plan same is a control: both classes have the same inputs, so a pass says nothing about the build."
+)
+
+
+def is_control(result: TvlaResult) -> bool:
+    return bool(result.provenance.get("plan", {}).get("name") == "same")
+
+
+def simulated_noise(result: TvlaResult) -> float | None:
+    return result.provenance.get("bench", {}).get("noise") if result.source == "simulated" else None
+
+
+def caveats_of(result: TvlaResult, delay_sets: int = 1) -> list[str]:
+    """Return the warnings for a test that found no leak."""
+    if result.verdict in ("leak", "invalid"):
+        return []
+    if is_control(result):
+        return [CONTROL_ONLY]
+    masked = (result.provenance.get("build", {}).get("shares") or 1) > 1
+    if not masked or result.source != "simulated":
+        return []
+    bench, caveats = result.provenance.get("bench", {}), []
+    if noise := simulated_noise(result):
+        caveats.append(
+            f"The weak leaks of a masked build hide in simulated noise of {noise:g}. Repeat with --noise 0."
+        )
+    if bench.get("glitches") and "delays" in bench and delay_sets == 1:
+        caveats.append(
+            "This holds for one set of wire delays, and others can show a glitch leak. "
+            f"`leakbench evaluate` on the target tries {DEFAULT_DELAY_SETS} sets."
+        )
+    return caveats

@@ -1,0 +1,66 @@
+"""A glitch leak that unit delays miss must not pass for clean."""
+
+import pytest
+
+import leakbench
+from tests.netlist.designs import gadget_folder
+from tests.tools import needs
+
+pytestmark = needs("yosys")
+CAMPAIGN = {"message_bytes": 1, "traces": 20_000}
+UNREGISTERED = {"define": ["REGISTERED=0", "XOR_INSIDE=0"], **CAMPAIGN}
+
+
+@pytest.fixture(scope="module")
+def gadget(tmp_path_factory):
+    return gadget_folder(tmp_path_factory.mktemp("gadget"))
+
+
+def test_unit_delays_alone_pass_with_a_warning(gadget):
+    for one_set in ({"bench_option": "delays=0"}, {"delay_sets": 1}):
+        result = leakbench.tvla(gadget, noise=0, **UNREGISTERED, **one_set)
+        assert (result.verdict, result.sets, result.options.alpha) == ("no-leak-detected", (), 1e-5)
+        assert any("one set of wire delays" in warning for warning in result.warnings)
+
+
+def test_every_judging_command_finds_it_and_names_the_set(gadget, tmp_path):
+    result = leakbench.tvla(gadget, noise=0, **UNREGISTERED)
+    assert [item.delays for item in result.sets] == list(range(8))
+    assert (result.sets[0].verdict, result.verdict) == ("no-leak-detected", "leak")
+    assert result.options.alpha == 1e-5 / 8
+    named = f"delays={result.deciding_set.delays}"
+    assert leakbench.tvla(gadget, noise=0, bench_option=named, **UNREGISTERED).max_abs_t == result.max_abs_t
+
+    explanation = leakbench.explain(gadget, **UNREGISTERED)
+    assert explanation.leaks[0].component == "glitch"
+    (evaluation,) = leakbench.compare(gadget, **UNREGISTERED).builds
+    assert evaluation.tvla.sets == result.sets
+    report = leakbench.report(evaluation, out=tmp_path / "report.html")
+    for outcome in (result, explanation, evaluation, report):
+        assert outcome.verdict == "leak" and named in outcome.reason
+
+
+def test_the_sound_gadget_passes_in_every_set(gadget):
+    result = leakbench.tvla(gadget, noise=0, fixed_sets=2, delay_sets=3, bench_option="delays=5", **CAMPAIGN)
+    assert result.verdict == "no-leak-detected" and "each of 6 sets" in result.reason
+    assert {(item.fixed_set, item.delays) for item in result.sets} == {
+        (f, d) for f in (0, 1) for d in (5, 6, 7)
+    }
+    assert not any("one set of wire delays" in warning for warning in result.warnings)
+
+
+def test_a_store_is_explained_and_verified_with_its_own_delays(gadget, tmp_path):
+    leakbench.capture(gadget, out=tmp_path / "run.zarr", noise=0, bench_option="delays=1", **UNREGISTERED)
+    assert leakbench.report(tmp_path / "run.zarr", out=tmp_path / "report.html").verdict == "leak"
+    assert "shares meet" in (tmp_path / "report.html").read_text()
+    assert leakbench.verify(tmp_path / "report.html").verified
+
+
+def test_wrong_outputs_at_other_lengths_leave_no_pass(gadget):
+    evaluation = leakbench.evaluate(gadget, delay_sets=1, **CAMPAIGN)  # the toy takes one byte only
+    assert (evaluation.tvla.verdict, evaluation.verdict, evaluation.cost) == (
+        "no-leak-detected",
+        "invalid",
+        None,
+    )
+    assert "wrong output for 16 bytes" in evaluation.reason
