@@ -1,5 +1,8 @@
 """What a campaign that found no leak could not have found, by its provenance."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from leakbench.analysis.leakage import TvlaResult
 from leakbench.captures.settings import DEFAULT_DELAY_SETS
 
@@ -12,6 +15,11 @@ def is_control(result: TvlaResult) -> bool:
     return bool(result.provenance.get("plan", {}).get("name") == "same")
 
 
+def is_masked(build: Mapping[str, Any]) -> bool:
+    """Code behind the plain interface can be masked without a known number of shares."""
+    return bool(build.get("masked")) or (build.get("shares") or 1) > 1
+
+
 def simulated_noise(result: TvlaResult) -> float | None:
     return result.provenance.get("bench", {}).get("noise") if result.source == "simulated" else None
 
@@ -22,8 +30,7 @@ def caveats_of(result: TvlaResult, delay_sets: int = 1) -> list[str]:
         return []
     if is_control(result):
         return [CONTROL_ONLY]
-    masked = (result.provenance.get("build", {}).get("shares") or 1) > 1
-    if not masked or result.source != "simulated":
+    if not is_masked(result.provenance.get("build", {})) or result.source != "simulated":
         return []
     bench, caveats = result.provenance.get("bench", {}), []
     if noise := simulated_noise(result):

@@ -56,10 +56,8 @@ class QualityChecks:
             self._add_hashes(batch.samples, probes, labels)
         self._add_flat(batch, probes)
         self._add_clipping(batch.samples)
-        stride = max(1, self._info.n_traces // _KEPT_TRACES)
-        first = max(0, self._info.n_samples - _KEPT_SAMPLES) // 2
-        kept = batch.samples[-batch.start % stride :: stride, first : first + _KEPT_SAMPLES]
-        self._kept += list(kept[: 2 * _KEPT_TRACES - len(self._kept)].astype(np.float64))
+        if not self._is_exact:
+            self._keep_some(batch)
         if batch.labels is not None:
             self._add_classes(
                 int(np.count_nonzero(labels[1:] != labels[:-1])), int(labels[0]), int(labels[-1])
@@ -97,6 +95,12 @@ class QualityChecks:
         with np.errstate(all="ignore"):
             outcomes = {name: check() for name, check in checks.items()}
         return [Finding(name, bool(outcome[0]), outcome[1]) for name, outcome in outcomes.items() if outcome]
+
+    def _keep_some(self, batch: Batch) -> None:
+        stride = max(1, self._info.n_traces // _KEPT_TRACES)
+        first = max(0, self._info.n_samples - _KEPT_SAMPLES) // 2
+        kept = batch.samples[-batch.start % stride :: stride, first : first + _KEPT_SAMPLES]
+        self._kept += list(kept[: 2 * _KEPT_TRACES - len(self._kept)].astype(np.float64))
 
     def _add_levels(self, start: int, levels: NDArray[np.float64], labels: NDArray[np.uint8]) -> None:
         if self._origin is None:

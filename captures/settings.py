@@ -38,7 +38,13 @@ class Settings:
     """The options of one job. `None` leaves the choice to the target or the bench."""
 
     board: str | None = _option(None, "build", str, "Board to build for; the target's first by default.")
-    compiler: str = _option("clang", "build", str, "The bundled clang, or gcc.", choices=("clang", "gcc"))
+    compiler: str | None = _option(
+        None,
+        "build",
+        str,
+        "The bundled clang, or gcc; by default clang, or gcc for a folder that only it builds.",
+        choices=("clang", "gcc"),
+    )
     opt: str = _option("2", "build", str, "Optimisation level.", choices=("0", "1", "2", "3", "s", "z"))
     define: tuple[str, ...] = _option((), "build", tuple, "Macro or Verilog parameter, as NAME[=VALUE].")
     cflag: tuple[str, ...] = _option((), "build", tuple, "Extra compiler flag.")

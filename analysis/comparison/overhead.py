@@ -31,7 +31,7 @@ def find_overheads(names: Sequence[str], evaluations: Sequence[Evaluation]) -> t
     """Pair each masked build with an unmasked one of the same cipher, board, compiler and flags."""
     builds = dict(zip(names, evaluations, strict=True))
     costs = {name: build.cost.encrypt for name, build in builds.items() if build.cost and build.cost.encrypt}
-    masked = [name for name in costs if (builds[name].build["shares"] or 1) > 1]
+    masked = [name for name in costs if builds[name].build["masked"]]
     # Masked code has no secret addresses, so the fair baseline is the fastest build without any.
     baselines = sorted(
         (name for name in costs if name not in masked),
@@ -61,5 +61,5 @@ def _has_secret_addresses(build: Evaluation) -> bool:
     return bool(build.timing and build.timing.secret_addresses)
 
 
-def _setting(build: Evaluation) -> tuple[str, ...]:
+def _setting(build: Evaluation) -> tuple[str | None, ...]:
     return (build.board, *(build.build[name] for name in ("cipher", "compiler", "opt")))

@@ -68,6 +68,7 @@ def short_names(builds: Sequence[Evaluation]) -> tuple[str, ...]:
     one_cipher = len({build.target.rpartition(":")[0] for build in builds}) == 1
     names = [f"{b.target.rpartition(':')[2] if one_cipher else b.target} on {b.board}" for b in builds]
     for key, prefix in (("compiler", ""), ("opt", "-O")):
-        if len({build.build[key] for build in builds}) > 1:
-            names = [f"{name} {prefix}{build.build[key]}" for name, build in zip(names, builds, strict=True)]
+        values = [build.build[key] for build in builds]
+        if len(set(values) - {None}) > 1:  # cores and images have no compiler
+            names = [f"{name} {prefix}{v}" if v else name for name, v in zip(names, values, strict=True)]
     return tuple(names)

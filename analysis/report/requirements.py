@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from leakbench.analysis.assessment import Assessment
-from leakbench.analysis.caveats import CONTROL_ONLY, is_control
+from leakbench.analysis.caveats import CONTROL_ONLY, is_control, is_masked
 from leakbench.analysis.report.dossier import Dossier
 from leakbench.analysis.report.quantities import quantity
 
@@ -124,7 +124,7 @@ def _controls(question: _Question) -> Answer:
         return _met(
             not tvla.failed_controls(), f"{len(tvla.failed_controls())} of {len(tvla.controls)} failed."
         )
-    if build and (build.get("shares") or 1) == 1:
+    if build and not is_masked(build):
         return "not applicable", "The build is not masked."
     return "not recorded", "No controls were run with these traces."
 

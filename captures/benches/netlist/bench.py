@@ -41,10 +41,6 @@ class NetlistBench(Bench):
         warnings = list(build.board.caveats)
         if build.masked and not settings.glitches:
             warnings.append("Glitches were not counted, and they are how masked hardware most often leaks.")
-        elif build.masked:
-            warnings.append(
-                "Glitches depend on delays. Try other sets with --bench-option delays=1, 2, and so on."
-            )
         self.info = BenchInfo(
             "simulated",
             sample_rate=settings.clock,

@@ -89,7 +89,7 @@ def _evaluate_all(
             for target, settings in jobs:
                 try:
                     done = run_evaluation(target, replace(chosen, settings=settings), sizes=sizes)
-                    builds[done.target, done.board, settings.compiler, settings.opt] = done
+                    builds[done.target, done.board, done.build["compiler"], settings.opt] = done
                 except TooLargeError as error:
                     too_large.append(str(error))
                 advance(1)

@@ -90,7 +90,7 @@ def run_evaluation(
         if bench_name(built, settings) != "native":
             tests["tvla"], tests["explain"] = _test_power(built, chosen, observers)
     verdict, reason = overall_verdict(kat, tests["timing"], tests["tvla"], tests.get("wrong_output"))
-    identity = {**built.provenance(), "compiler": settings.compiler, "opt": settings.opt}
+    identity = {**built.provenance(), "masked": built.masked, "compiler": built.compiler, "opt": settings.opt}
     return Evaluation(
         target=built.target,
         board=built.board.name,

@@ -45,7 +45,10 @@ def run_known_answers(
     skipped = findings.skipped - findings.failed.keys()
     warnings = list(bench.code_warnings())
     if reference == _ROUND_TRIP:
-        warnings.append("No independent answers were found. Give a known-answer file with --vectors.")
+        warnings.append(
+            "No independent answers were found. Give a known-answer file with --vectors, or name a folder of "
+            "portable C as `reference` in leakbench.toml."
+        )
     if findings.releases_plaintext:
         warnings.append("After a failed decryption the output buffer still holds the plaintext.")
     if skipped:
@@ -83,7 +86,7 @@ def _answers(
         ), "the model"
     from leakbench.captures.foreign import host_reference
 
-    if bench.build.board.name != "host" and (host := host_reference(Path(target), settings)):
+    if host := host_reference(Path(target), settings):
         with open_bench(host, Settings(seed=settings.seed)) as native:
             return with_answers(inputs, lambda ops: native.run(ops).output), "a build for this machine"
     return with_answers(inputs, lambda ops: bench.run(ops).output), _ROUND_TRIP
