@@ -12,6 +12,8 @@ from leakbench.captures.cores.netlist import CONSTANTS, GATES, Netlist
 from leakbench.captures.randomness import random_rows
 
 _BUFFER = list(GATES).index("BUF")
+_BALANCED = 1
+_LONGEST_WAIT = 16  # bounds the buffers that a deep design takes
 
 
 class Delayed(NamedTuple):
@@ -19,28 +21,45 @@ class Delayed(NamedTuple):
     numbers: NDArray[np.int64]  # of the original nets, among these gates
 
 
-def with_wire_delays(netlist: Netlist, seed: int) -> Delayed:
-    """Put a buffer before a random half of the gates' pins. Seed 0 leaves the netlist as it is."""
+def with_wire_delays(netlist: Netlist, delay_set: int) -> Delayed:
+    """Put buffers before the gates' pins: none in set 0, balancing ones in set 1, and random ones in the rest."""
     numbers = list(range(len(netlist.names)))
-    if not seed:
+    if not delay_set:
         return Delayed(netlist.gates, np.array(numbers))
-    coins = random_rows(seed, "wire delays", np.arange(len(netlist.gates), dtype=np.uint64), 3) & 1
+    waits = _balancing_waits(netlist) if delay_set == _BALANCED else _random_waits(netlist, delay_set)
     gates: list[list[int]] = []
-    late: dict[int, int] = {}
+    late: dict[tuple[int, int], int] = {}
 
     def add(gate: list[int]) -> int:
         gates.append(gate)
         return netlist.first_gate + len(gates) - 1
 
-    def pin(net: int, delayed: int) -> int:
-        if not delayed or net < CONSTANTS:
+    def pin(net: int, wait: int) -> int:
+        if not wait or net < CONSTANTS:
             return numbers[net]
-        if net not in late:
-            late[net] = add([_BUFFER, numbers[net], 0, 0])
-        return late[net]
+        if (net, wait) not in late:
+            late[net, wait] = add([_BUFFER, pin(net, wait - 1), 0, 0])
+        return late[net, wait]
 
-    for net, (kind, *inputs), delays in zip(
-        numbers[netlist.first_gate :], netlist.gates, coins.tolist(), strict=True
-    ):
-        numbers[net] = add([kind, *map(pin, inputs, delays)])
+    for net, (kind, *inputs), wait in zip(numbers[netlist.first_gate :], netlist.gates, waits, strict=True):
+        numbers[net] = add([kind, *map(pin, inputs, wait)])
     return Delayed(gates, np.array(numbers))
+
+
+def _balancing_waits(netlist: Netlist) -> list[list[int]]:
+    """Make all computed inputs of a gate settle together, after those straight from a register or a port.
+
+    Products of shares then meet in one pulse, while the fresh mask that should cover them has long arrived.
+    """
+    depths, waits = [0] * netlist.first_gate, []
+    for _, *inputs in netlist.gates:
+        last = max(depths[net] for net in inputs)
+        waits.append([min(last - depths[net], _LONGEST_WAIT) if depths[net] else 0 for net in inputs])
+        depths.append(last + 1)
+    return waits
+
+
+def _random_waits(netlist: Netlist, seed: int) -> list[list[int]]:
+    rows = np.arange(len(netlist.gates), dtype=np.uint64)
+    coins: list[list[int]] = (random_rows(seed, "wire delays", rows, 3) & 1).tolist()
+    return coins

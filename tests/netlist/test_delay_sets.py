@@ -64,3 +64,17 @@ def test_wrong_outputs_at_other_lengths_leave_no_pass(gadget):
         None,
     )
     assert "wrong output for 16 bytes" in evaluation.reason
+
+
+@pytest.mark.parametrize(
+    "joined",
+    [
+        "(fresh ^ (a & b_own)) ^ (a & b_other)",
+        "((cross_d ^ addend) ^ inner_d) ^ addend",
+        "((((a & b_other) ^ addend) ^ fresh) ^ (a & b_own)) ^ addend",
+    ],
+)
+def test_the_balanced_set_finds_other_unregistered_forms(tmp_path, joined):
+    folder = gadget_folder(tmp_path, ("inner_d ^ cross_d;", f"{joined};"))
+    unit, balanced = leakbench.tvla(folder, noise=0, delay_sets=2, **UNREGISTERED).sets
+    assert (unit.verdict, balanced.verdict) == ("no-leak-detected", "leak")
