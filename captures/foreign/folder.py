@@ -78,7 +78,7 @@ def build_folder(description: Description, settings: Settings, *, diagnose: bool
             )
         except ToolError as error:
             attempt = partial(_build, description)
-            if "compiler" in chosen.changed() or not builds(error, chosen.but(compiler="gcc"), attempt):
+            if chosen.compiler or not builds(error, chosen.but(compiler="gcc"), attempt):
                 raise (diagnosed(error, chosen, attempt) if diagnose else error) from None
             chosen = chosen.but(compiler="gcc")
             complaint = next((line for line in error.output.splitlines() if "error" in line), error.args[0])

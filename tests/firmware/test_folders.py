@@ -194,6 +194,8 @@ def test_code_that_only_gcc_takes_is_built_with_it(folder):
     built = build(folder, Settings())
     assert ("gcc" in built.tool, built.compiler) == (True, "gcc")
     assert "Clang rejects the code, so GCC built it" in built.warnings[0]
+    with pytest.raises(LeakbenchError, match=r"(?s)nested.c:1.*builds for stm32f1 with --compiler gcc"):
+        build(folder, Settings(compiler="clang"))
 
 
 @needs("arm-none-eabi-gcc")
