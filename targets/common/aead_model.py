@@ -20,14 +20,14 @@ class AeadModel(ABC):
     cipher: Cipher
 
     def encrypt(self, key: Bytes, nonce: Bytes, ad: Bytes, message: Bytes) -> Bytes:
-        self._check(key, nonce, ad, message)
+        check_sizes(self.cipher, key, nonce, ad, message.shape[1])
         return np.concatenate(self._run(key, nonce, ad, message, False, _ignore), axis=1)
 
     def decrypt(
         self, key: Bytes, nonce: Bytes, ad: Bytes, ciphertext: Bytes
     ) -> tuple[Bytes, NDArray[np.bool_]]:
         length = ciphertext.shape[1] - self.cipher.tag_bytes
-        self._check(key, nonce, ad, ciphertext[:, :length])
+        check_sizes(self.cipher, key, nonce, ad, length)
         if length < 0:
             return ciphertext[:, :0], np.zeros(len(key), np.bool_)
         message, tag = self._run(key, nonce, ad, ciphertext[:, :length], True, _ignore)
@@ -44,7 +44,7 @@ class AeadModel(ABC):
             values[f"call{calls}.{name}"] = value().copy()
             calls += name == "output"
 
-        self._check(key, nonce, ad, message)
+        check_sizes(self.cipher, key, nonce, ad, message.shape[1])
         self._run(key, nonce, ad, message, False, note)
         return values
 
@@ -54,15 +54,15 @@ class AeadModel(ABC):
     ) -> tuple[Bytes, Bytes]:
         """Return the other text and the tag."""
 
-    def _check(self, key: Bytes, nonce: Bytes, ad: Bytes, text: Bytes) -> None:
-        cipher = self.cipher
-        if (key.shape[1], nonce.shape[1]) != (cipher.key_bytes, cipher.nonce_bytes):
-            raise LeakbenchError(
-                f"{cipher.name} takes a key of {cipher.key_bytes} bytes and a nonce of {cipher.nonce_bytes}, "
-                f"not {key.shape[1]} and {nonce.shape[1]}."
-            )
-        if cipher.max_bytes is not None and max(ad.shape[1], text.shape[1]) > cipher.max_bytes:
-            raise LeakbenchError(f"{cipher.name} takes at most {cipher.max_bytes:,} bytes of AD or message.")
+
+def check_sizes(cipher: Cipher, key: Bytes, nonce: Bytes, ad: Bytes, message_bytes: int) -> None:
+    if (key.shape[1], nonce.shape[1]) != (cipher.key_bytes, cipher.nonce_bytes):
+        raise LeakbenchError(
+            f"{cipher.name} takes a key of {cipher.key_bytes} bytes and a nonce of {cipher.nonce_bytes}, "
+            f"not {key.shape[1]} and {nonce.shape[1]}."
+        )
+    if cipher.max_bytes is not None and max(ad.shape[1], message_bytes) > cipher.max_bytes:
+        raise LeakbenchError(f"{cipher.name} takes at most {cipher.max_bytes:,} bytes of AD or message.")
 
 
 def blocks(data: Bytes, size: int, count: int | None = None) -> list[Bytes]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from leakbench.captures.catalogue import find_cipher
 from leakbench.captures.ciphers import Bytes, Cipher
 from leakbench.errors import LeakbenchError
+from leakbench.targets.common.aead_model import check_sizes
 from leakbench.targets.forkae.calls import Blocks, Intermediates, KeyedFork
 from leakbench.targets.forkae.forkskinny import ForkSkinny, primitive
 
@@ -45,13 +46,7 @@ class Mode(ABC):
 
     def _fork(self, key: Bytes, nonce: Bytes, ad: Bytes, message_bytes: int) -> KeyedFork:
         cipher = self.cipher
-        if (key.shape[1], nonce.shape[1]) != (cipher.key_bytes, cipher.nonce_bytes):
-            raise LeakbenchError(
-                f"The key has {key.shape[1]} bytes and the nonce {nonce.shape[1]}. "
-                f"{cipher.name} takes {cipher.key_bytes} and {cipher.nonce_bytes}."
-            )
-        if cipher.max_bytes is not None and max(ad.shape[1], message_bytes) > cipher.max_bytes:
-            raise LeakbenchError(f"{cipher.name} takes at most {cipher.max_bytes:,} bytes of AD or message.")
+        check_sizes(cipher, key, nonce, ad, message_bytes)
         if ad.shape[1] and not cipher.authenticates:
             raise LeakbenchError(f"{cipher.name} authenticates nothing, so it takes no AD.")
         return KeyedFork(self.primitive, key)
