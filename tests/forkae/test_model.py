@@ -147,6 +147,6 @@ def test_bad_sizes_are_refused():
     model = find_cipher(name).model
     with pytest.raises(LeakbenchError, match="at most 65,528 bytes"):
         model.encrypt(*counting_inputs(name, 0, 65_529))
-    with pytest.raises(LeakbenchError, match="takes 16 and 6"):
+    with pytest.raises(LeakbenchError, match="key of 16 bytes and a nonce of 6"):
         model.encrypt(counting(16), counting(7), counting(0), counting(0))
     assert not model.decrypt(*counting_inputs(name, 0, 7))[1].any()
