@@ -54,4 +54,5 @@ class Build:
             "tool": self.tool,
             "flags": list(self.flags),
             "shares": self.shares,
+            "masked": self.masked,
         }

@@ -20,7 +20,7 @@ _COMMIT_SECONDS = 2.0
 _COMMIT_BYTES = 256 << 20
 _BATCH_SECONDS = 1.0
 # These may change between runs: the binary's hash stands for how it was made and where it lay.
-_INCIDENTAL = ("build.target", "build.flags", "build.tool", "plan.description")
+_INCIDENTAL = ("build.target", "build.flags", "build.tool", "build.masked", "plan.description")
 
 
 class Recording:

@@ -38,8 +38,8 @@ _KEYS = (
 )
 _SIZES = ("CRYPTO_KEYBYTES", "CRYPTO_NPUBBYTES", "CRYPTO_ABYTES")
 _UNSHARED_INPUTS = (
-    "The code draws random bytes, so it counts as masked, and its weak leaks can hide in simulated noise. Its "
-    "inputs arrive unshared, which leaks at noise 0; GMU's interface shares them outside the trace."
+    "The code draws random bytes, so it counts as masked. But its inputs arrive unshared, which leaks; GMU's "
+    "interface shares them outside the trace."
 )
 # Compilers accepted all this when most published ciphers were written.
 _OLD_HABITS = (

@@ -102,7 +102,7 @@ def test_code_that_masks_behind_the_plain_interface_is_judged_without_noise(fold
     campaign = {"traces": 6000, "fixed": {"key": "07" * 16}}
     noisy = leakbench.tvla(folder, **campaign)
     assert noisy.verdict == "no-leak-detected"
-    assert any("can hide in simulated noise" in warning for warning in noisy.warnings)
+    assert any("hide in simulated noise" in warning for warning in noisy.warnings)
     assert leakbench.explain(folder, **campaign).verdict == "leak"
 
 
