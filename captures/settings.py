@@ -56,7 +56,9 @@ class Settings:
         None, "bench", str, "What runs the build.", choices=("sim", "chipwhisperer", "fobos", "native")
     )
     virtual: bool = _option(False, "bench", bool, "Use the bench's virtual board instead of hardware.")
-    noise: float | None = _option(None, "bench", float, "Deviation of simulated noise; 40 by default.")
+    noise: float | None = _option(
+        None, "bench", float, "Deviation of simulated noise; 40 by default.", limits=(0, 1e6)
+    )
     model: str = _option("default", "bench", str, "Leakage model.", choices=("default", "value", "strict"))
     weight: Mapping[str, Any] = _option({}, "bench", dict, "Weight of a model component, as NAME=WEIGHT.")
     wait_states: int = _option(0, "bench", int, "Flash wait states.", limits=(0, 15))
