@@ -37,7 +37,9 @@ def caveats_of(result: TvlaResult, delay_sets: int = 1) -> list[str]:
         caveats.append(
             f"The weak leaks of a masked build hide in simulated noise of {noise:g}. Repeat with --noise 0."
         )
-    if bench.get("glitches") and "delays" in bench and delay_sets == 1:
+    if "delays" in bench and not bench.get("glitches"):
+        caveats.append("Glitches were not counted, and they are how masked hardware most often leaks.")
+    elif "delays" in bench and delay_sets == 1:
         caveats.append(
             "This holds for one set of wire delays, and others can show a glitch leak. "
             f"`leakbench evaluate` on the target tries {DEFAULT_DELAY_SETS} sets."

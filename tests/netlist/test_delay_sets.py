@@ -49,9 +49,12 @@ def test_the_sound_gadget_passes_in_every_set(gadget):
     assert not any("one set of wire delays" in warning for warning in result.warnings)
 
 
-def test_a_store_is_explained_and_verified_with_its_own_delays(gadget, tmp_path):
-    leakbench.capture(gadget, out=tmp_path / "run.zarr", noise=0, bench_option="delays=1", **UNREGISTERED)
-    assert leakbench.report(tmp_path / "run.zarr", out=tmp_path / "report.html").verdict == "leak"
+@pytest.mark.parametrize(("delays", "stored"), [(0, "no-leak-detected"), (1, "leak")])
+def test_a_report_on_a_store_finds_it_and_verifies(gadget, tmp_path, delays, stored):
+    store = tmp_path / "run.zarr"
+    leakbench.capture(gadget, out=store, noise=0, bench_option={"delays": delays}, **UNREGISTERED)
+    assert leakbench.tvla(store).verdict == stored
+    assert leakbench.report(store, out=tmp_path / "report.html").verdict == "leak"
     assert "shares meet" in (tmp_path / "report.html").read_text()
     assert leakbench.verify(tmp_path / "report.html").verified
 

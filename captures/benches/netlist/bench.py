@@ -38,13 +38,10 @@ class NetlistBench(Bench):
             settings.glitches, DEFAULT_NOISE if settings.noise is None else settings.noise
         )
         self._scaled = False
-        warnings = list(build.board.caveats)
-        if build.masked and not settings.glitches:
-            warnings.append("Glitches were not counted, and they are how masked hardware most often leaks.")
         self.info = BenchInfo(
             "simulated",
             sample_rate=settings.clock,
-            warnings=tuple(warnings),
+            warnings=tuple(build.board.caveats),
             settings={
                 "bench": "sim",
                 "noise": self.recording.noise,

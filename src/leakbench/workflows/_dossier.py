@@ -16,12 +16,13 @@ from leakbench.captures.observed import TraceDigest
 from leakbench.captures.settings import Settings
 from leakbench.captures.store import is_store
 from leakbench.errors import LeakbenchError
-from leakbench.workflows._leakage import assess_traces, run_controls
+from leakbench.workflows._leakage import assess_traces, assess_with_other_delays, run_controls
 from leakbench.workflows._measured_explain import explain_measured
 from leakbench.workflows._opened import opened_traces
 from leakbench.workflows._options import SortedOptions, is_target, sort_options
 from leakbench.workflows._recorded_settings import recorded_options
-from leakbench.workflows._statistics_store import kept_statistics
+from leakbench.workflows._repeats import delay_sets
+from leakbench.workflows._statistics_store import kept_statistics, stored_accumulator
 from leakbench.workflows._trust import safe_to_rebuild
 from leakbench.workflows.evaluate import run_evaluation
 from leakbench.workflows.explain import explain_result
@@ -44,7 +45,8 @@ def gather(source: str, options: Mapping[str, Any], timing_runs: int | None) -> 
         )
         dossier = from_evaluation(evaluation)
     else:
-        dossier = _from_traces(source, sort_options(arguments, for_target=False), digest, timing_runs)
+        chosen = sort_options(arguments, for_target=False, also=["delay_sets"])
+        dossier = _from_traces(source, chosen, digest, timing_runs)
     return dossier, {"build": dossier.build.get("sha256"), **digest.hashes()}
 
 
@@ -76,7 +78,7 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
     )
     rebuilt = _rebuilt(tvla)
     if rebuilt and tvla.provenance["setup"]["bench"] == "sim":
-        dossier = _with_simulated_tests(dossier, *rebuilt, chosen, timing_runs)
+        dossier = _with_simulated_tests(dossier, source, *rebuilt, chosen, timing_runs)
     elif is_store(Path(source)):
         with suppress(LeakbenchError):  # not every bench counts cycles
             dossier = replace(dossier, timing=stored_timing(Path(source)))
@@ -105,14 +107,22 @@ def _rebuilt(tvla: Assessment) -> tuple[Build, Settings] | None:
 
 
 def _with_simulated_tests(
-    dossier: Dossier, built: Build, settings: Settings, chosen: SortedOptions, timing_runs: int | None
+    dossier: Dossier,
+    source: str,
+    built: Build,
+    settings: Settings,
+    chosen: SortedOptions,
+    timing_runs: int | None,
 ) -> Dossier:
-    """Add what a store cannot hold: controls, source lines, and the exact timing check."""
+    """Add what a store cannot hold: other wire delays, controls, source lines, and the exact timing check."""
     tvla, explanation = dossier.tvla, None
     assert tvla is not None
     # After preprocessing or other labels, samples and classes are no longer the campaign's.
     if not chosen.reader:
         with open_bench(built, settings) as bench:
+            if len(delay_sets(built, settings, chosen.repeats)) > 1 and not stored_accumulator(Path(source)):
+                with opened_traces(source, chosen.reading()) as traces:
+                    tvla = assess_with_other_delays(traces, bench, settings, chosen.test, chosen.repeats)
             explanation = explain_result(bench, settings, tvla)
         if built.masked:
             tvla = tvla.with_controls(run_controls(built, settings, chosen.test))

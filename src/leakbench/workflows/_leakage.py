@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from leakbench.analysis.assessment import Assessment, Control
 from leakbench.analysis.leakage import TvlaOptions, TvlaProgress, run_tvla, unusable_result
@@ -49,17 +50,21 @@ def assess_bench(
     """Run the campaign once for each set, and return the worst."""
     require_classes(settings)
 
-    def run(one_set: Settings, test: TvlaOptions) -> Assessment:
-        try:
-            with bench_for_set(bench, settings, one_set) as chosen:
-                campaign = Campaign(chosen, one_set)
-                result = _tested(campaign, test, observers, on_progress)
-                warnings = (*result.warnings, *campaign.later_warnings())
-        except UnusableTracesError as error:
-            return Assessment.of(replace(unusable_result(error, None, test), source=bench.info.source))
-        return replace(result, dropped_by_class=campaign.counts.dropped, warnings=warnings)
-
+    run = partial(_assess_set, bench, settings, observers=observers, on_progress=on_progress)
     return worst_of_sets(bench.build, settings, options, repeats, run)
+
+
+def assess_with_other_delays(
+    stored: TraceSet, bench: Bench, settings: Settings, options: TvlaOptions, repeats: Repeats
+) -> Assessment:
+    """Test a simulated core's stored traces as the first set, and simulate the other sets."""
+
+    def run(one_set: Settings, test: TvlaOptions) -> Assessment:
+        if int(one_set.bench_option["delays"]) == stored.info.provenance["bench"]["delays"]:
+            return _tested(stored, test)
+        return _assess_set(bench, settings, one_set, test)
+
+    return worst_of_sets(bench.build, settings, options, repeats, run, prefer_first=True)
 
 
 @contextmanager
@@ -106,8 +111,29 @@ def run_controls(build: Build, settings: Settings, options: TvlaOptions) -> list
     return controls
 
 
+def _assess_set(
+    bench: Bench,
+    settings: Settings,
+    one_set: Settings,
+    test: TvlaOptions,
+    observers: tuple[Observer, ...] = (),
+    on_progress: OnProgress = None,
+) -> Assessment:
+    try:
+        with bench_for_set(bench, settings, one_set) as chosen:
+            campaign = Campaign(chosen, one_set)
+            result = _tested(campaign, test, observers, on_progress)
+            warnings = (*result.warnings, *campaign.later_warnings())
+    except UnusableTracesError as error:
+        return Assessment.of(replace(unusable_result(error, None, test), source=bench.info.source))
+    return replace(result, dropped_by_class=campaign.counts.dropped, warnings=warnings)
+
+
 def _tested(
-    traces: TraceSet, options: TvlaOptions, observers: tuple[Observer, ...], on_progress: OnProgress
+    traces: TraceSet,
+    options: TvlaOptions,
+    observers: tuple[Observer, ...] = (),
+    on_progress: OnProgress = None,
 ) -> Assessment:
     checks = QualityChecks(traces.info)
     result = run_tvla(ObservedTraces(traces, checks.update, *observers), options, on_progress)

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
@@ -35,8 +35,13 @@ def is_target(source: object) -> bool:
     return isinstance(source, str | PathLike) and not is_trace_source(source)
 
 
-def sort_options(options: Mapping[str, Any], *, for_target: bool = True) -> SortedOptions:
-    """Check options. One that cannot apply is refused, since ignoring it would test something else."""
+def sort_options(
+    options: Mapping[str, Any], *, for_target: bool = True, also: Collection[str] = ()
+) -> SortedOptions:
+    """Check options. One that cannot apply is refused, since ignoring it would test something else.
+
+    `also` names options of a campaign that this job can apply to traces that exist.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
         if name not in (*_TEST, *READER_OPTIONS, *REPEAT_OPTIONS, *OPTIONS):
@@ -53,7 +58,7 @@ def sort_options(options: Mapping[str, Any], *, for_target: bool = True) -> Sort
         )
     if not for_target:
         if misplaced := [
-            n for n in (*campaign, *Repeats(**repeats).changed()) if n not in ("traces", "seed")
+            n for n in (*campaign, *Repeats(**repeats).changed()) if n not in ("traces", "seed", *also)
         ]:
             raise LeakbenchError(
                 f"{', '.join(misplaced)} shapes new traces, but these are already captured. "

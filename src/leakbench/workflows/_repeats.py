@@ -41,16 +41,22 @@ def worst_of_sets(
     options: TvlaOptions,
     repeats: Repeats,
     run: Callable[[Settings, TvlaOptions], Assessment],
+    *,
+    prefer_first: bool = False,
 ) -> Assessment:
-    """Run a campaign per set and return the worst, with the error rate split between them."""
+    """Run a campaign per set and return the worst, with the error rate split between them.
+
+    With `prefer_first`, a larger |t| alone does not displace the first set.
+    """
+    rank = slice(-1 if prefer_first else None)
     fixed_sets = range(settings.fixed_set, settings.fixed_set + int(repeats.fixed_sets))
-    sets = list(product(_delay_sets(build, settings, repeats), fixed_sets))
+    sets = list(product(delay_sets(build, settings, repeats), fixed_sets))
     options = options.but(alpha=options.alpha / len(sets))
     worst, outcomes = None, []
     for delays, fixed_set in sets:
         result = run(_with_set(settings, fixed_set, delays), options)
         outcomes.append(SetOutcome(fixed_set, delays, result.verdict, result.max_abs_t))
-        if worst is None or severity(result) > severity(worst[0]):
+        if worst is None or severity(result)[rank] > severity(worst[0])[rank]:
             worst = result, outcomes[-1]
     assert worst is not None
     result, deciding = worst
@@ -66,7 +72,7 @@ def deciding_settings(settings: Settings, result: Assessment) -> Settings:
     return _with_set(settings, deciding.fixed_set, deciding.delays) if deciding else settings
 
 
-def _delay_sets(build: Build, settings: Settings, repeats: Repeats) -> range | list[None]:
+def delay_sets(build: Build, settings: Settings, repeats: Repeats) -> range | list[None]:
     is_simulated_core = build.board.architecture == "fpga" and bench_name(build, settings) == "sim"
     if not (is_simulated_core and settings.glitches):
         return [None]

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from leakbench.analysis.caveats import caveats_of
 from leakbench.analysis.comparison.crossover import Crossover, find_crossovers
 from leakbench.analysis.comparison.overhead import find_overheads
 from leakbench.analysis.comparison.result import Comparison, short_names
@@ -149,13 +150,19 @@ def _comparison(
                 if build.board == board and build.cost and build.cost.encrypt
             }
         )
+    caveats = [
+        (name, text)
+        for name, build in zip(names, builds, strict=True)
+        if build.tvla
+        for text in caveats_of(build.tvla, build.tvla.delay_sets())
+    ]
     return Comparison(
         verdict=worst_verdict(build.verdict for build in builds),
         builds=builds,
         names=names,
         overheads=find_overheads(names, builds),
         crossovers=tuple(crossovers),
-        warnings=tuple(warnings),
+        warnings=(*warnings, *(f"{name}: {text}" for name, text in caveats)),
     )
 
 

@@ -1,0 +1,53 @@
+"""A lab's fields as people write them, and what a report must not pass."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import leakbench
+from leakbench.analysis.report.quantities import quantity
+from tests.examples import EXAMPLES
+
+TOY = EXAMPLES / "timing-toy"
+
+
+def status(report, text):
+    (item,) = (item for item in report.items if text in item.item)
+    return item.status
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.floats(0, 1e6), st.sampled_from([("", 1), (" kHz", 1e3), ("MHz", 1e6), (" GS/s", 1e9), ("M", 1e6)]))
+def test_a_number_takes_its_prefix(number, unit):
+    assert quantity("sample_rate", f"{number}{unit[0]}") == pytest.approx(number * unit[1])
+
+
+@pytest.mark.parametrize("text", ["fast", "nan", "1e999", "-5", "29,5 MHz", "1,000", "5 mHz", "12 bits"])
+def test_an_unclear_number_is_refused(tmp_path, text):
+    with pytest.raises(leakbench.LeakbenchError, match="Give a number"):
+        leakbench.report(TOY, out=tmp_path / "report.html", notes={"clock": text})
+
+
+@pytest.mark.parametrize(("rate", "expected"), [("1 GS/s", "met"), ("999,000,000", "not met")])
+def test_fields_with_units_are_judged(tmp_path, rate, expected):
+    np.savez(
+        tmp_path / "t.npz", traces=np.random.default_rng(0).normal(size=(40, 9)), labels=np.arange(40) % 2
+    )
+    notes = ["clock=7.37MHz", "bandwidth=200 MHz", f"sample_rate={rate}"]
+    report = leakbench.report(tmp_path / "t.npz", out=tmp_path / "r.html", profile="iso-3", notes=notes)
+    assert status(report, "Bandwidth") == expected
+
+
+def test_a_control_campaign_is_no_evidence(tmp_path):
+    leakbench.capture(TOY, plan="same", traces=3500, out=tmp_path / "run.zarr")
+    report = leakbench.report(tmp_path / "run.zarr", out=tmp_path / "r.html")
+    assert (report.verdict, status(report, "no crossing")) == ("no-leak-detected", "not met")
+    assert any("is a control" in warning for warning in report.warnings)
+
+
+def test_stored_sums_serve_a_profiles_effect(tmp_path):
+    leakbench.capture(TOY, plan="same", traces=3500, statistics_only=True, out=tmp_path / "sums.zarr")
+    assert leakbench.tvla(tmp_path / "sums.zarr").verdict == "no-leak-detected"
+    report = leakbench.report(tmp_path / "sums.zarr", out=tmp_path / "r.html", profile="iso-3")
+    assert report.verdict == "inconclusive" and report.traces_needed > 100_000
