@@ -12,7 +12,7 @@ from rainbow import HammingWeight, TraceConfig
 from rainbow.generics import rainbow_cortexm
 
 import leakbench
-from leakbench._engine import emulator
+from leakbench._engine import cpu_paths, emulator
 from leakbench.captures.benches.emulator.models import MODELS
 from leakbench.captures.benches.emulator.program import Wide, argument_words, filled_region
 from leakbench.captures.campaign import Campaign, open_campaign
@@ -135,7 +135,7 @@ def main() -> None:
             print(f"| `{strategy}` on `{board}` | {' | '.join(cells)} |", flush=True)
     strategy, board = BUILDS[0]
     print(f"\n`{strategy}` on `{board}`, with noise, by CPU path:")
-    for path in emulator.cpu_paths():
+    for path in cpu_paths():
         with open_campaign(
             f"{CIPHER}:{strategy}", Settings(board=board, bench_option={"cpu_path": path})
         ) as campaign:

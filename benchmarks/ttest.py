@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scalib.metrics import Ttest
 
 from benchmarks.paired_timing import cpu_seconds
-from leakbench._engine import moments
+from leakbench._engine import cpu_paths
 from leakbench.analysis.leakage import TvlaOptions, run_tvla
 from leakbench.captures.traces import ArrayTraces
 
@@ -29,7 +29,7 @@ def scalib(samples: NDArray[Any], labels: NDArray[np.uint8], order: int) -> NDAr
 def main() -> None:
     rng = np.random.default_rng(0)
     samples, labels = rng.integers(0, 1024, SHAPE, np.int16), rng.integers(0, 2, SHAPE[0], np.uint8)
-    print(f"G samples per CPU-second, median of 9; CPU path {moments.cpu_paths()[0]}")
+    print(f"G samples per CPU-second, median of 9; CPU path {cpu_paths()[0]}")
     print("order  leakbench  SCALib  ratio  largest difference in t")
     for order in (1, 2, 3):
         rivals = {test.__name__: partial(test, samples, labels, order) for test in (ours, scalib)}

@@ -90,6 +90,7 @@ class Bench(ABC):
 
     build: Build
     info: BenchInfo
+    lanes = 256  # how many operations at a time keep it busy
 
     @abstractmethod
     def run(self, operations: Operations, *, record: bool = False) -> Outcome:

@@ -19,7 +19,6 @@ from leakbench.captures.workload import Job, Workload
 # The models are vectorised, so they are run on many more traces than a batch holds.
 _MODEL_ROWS = 8192
 _MODEL_BYTES = 8 << 20
-_LANES = 256
 _LARGEST_BATCH_BYTES = 256 << 20
 
 
@@ -50,7 +49,7 @@ class Campaign(TraceSet):
     def batch_size(self) -> int:
         """Very long traces still come in batches that fill the simulators' lanes, while memory allows."""
         affordable = _LARGEST_BATCH_BYTES // max(1, self.info.n_samples * self.info.dtype.itemsize)
-        return max(super().batch_size(), min(_LANES, affordable))
+        return max(super().batch_size(), min(self.bench.lanes, affordable))
 
     def read(self, start: int, stop: int) -> Batch:
         job = self._job(start, stop)

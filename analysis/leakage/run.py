@@ -41,6 +41,7 @@ def run_tvla(
                 with _interrupts_deferred():
                     running.update(batch)
                 advance(len(batch))
+                del batch  # so that a simulator can fill the same memory again
                 if on_progress:
                     on_progress(
                         TvlaProgress(running.n_traces, len(traces), lambda: running.result(traces.info))

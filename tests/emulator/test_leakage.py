@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from leakbench._engine import emulator
+from leakbench._engine import cpu_paths, emulator
 from tests.emulator.assembly import RAM, WEIGHTS, program
 
 LANES = 150
@@ -140,7 +140,7 @@ def test_components_and_their_weighted_sum(core, code, cycles):
     counts = built.machine().components(LANES, steps, range(len(cycles)))
     for name in emulator.COMPONENTS:
         assert np.array_equal(counts[name], expected[name]), name
-    for path in emulator.cpu_paths():
+    for path in cpu_paths():
         for weights in (WEIGHTS, {"value": 1}, {"port_b": 0.01, "memory_cell": 2}):
             recording = emulator.Recording(weights)
             samples = built.machine(cpu_path=path).run(LANES, steps, recording).samples[:, : len(cycles)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from leakbench._engine import emulator
+from leakbench._engine import cpu_paths, emulator
 from tests.emulator.assembly import WEIGHTS, program
 
 IDLE = "f: subs r0, #1; bne f; bx lr"  # 4 cycles a turn, and nothing on the memory buses
@@ -77,7 +77,7 @@ def test_neither_values_nor_squares_correlate_at_any_distance(field, power):
 
 def test_noise_depends_only_on_seed_trace_and_sample(field):
     indices = np.random.default_rng(0).permutation(1024)[:300].astype(np.uint64)
-    for path in emulator.cpu_paths():
+    for path in cpu_paths():
         for threads, order in ((1, "C"), (3, "F")):
             machine = {"cpu_path": path, "threads": threads}
             part = noise(300, 500, machine=machine, seed=7, indices=indices, window=(1031, 1900), order=order)

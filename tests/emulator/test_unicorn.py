@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from leakbench._engine import emulator
+from leakbench._engine import cpu_paths, emulator
 from tests.emulator.assembly import WEIGHTS
 from tests.emulator.encodings import compare_encodings, draw, patterns, unexplained_refusals
 from tests.emulator.oracle import Pair
@@ -70,7 +70,7 @@ def test_a_lane_is_the_same_in_any_company_and_on_every_cpu_path(core):
         )
 
     alone = np.vstack([observe(state.lane(lane)) for lane in range(lanes)])
-    for path in emulator.cpu_paths():
+    for path in cpu_paths():
         assert np.array_equal(observe(state, cpu_path=path, threads=2), alone)
 
 
@@ -87,7 +87,7 @@ def test_lanes_that_part_and_take_equally_long_keep_their_own_samples(core):
 
     assert len(chosen) > 3
     alone = np.vstack([samples(lane) for lane in chosen[:, None]])
-    for path in emulator.cpu_paths():
+    for path in cpu_paths():
         assert np.array_equal(samples(chosen, cpu_path=path), alone)
 
 

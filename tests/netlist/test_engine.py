@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from leakbench._engine import cpu_paths
 from leakbench._engine import netlist as engine
 from leakbench.captures.cores.netlist import GATES
 
@@ -107,7 +108,7 @@ def test_every_path_counts_what_numpy_counts(seed, glitches, rows):
     for _ in range(2):  # the second job must not be served by a tape that assumed too much
         pdi, sdi = circuit.inputs(rows)
         output, toggles = circuit.reference(pdi, sdi, glitches)
-        for path in engine.cpu_paths():
+        for path in cpu_paths():
             for tapes in (False, True):
                 results = circuit.run(pdi, sdi, glitches=glitches, cpu_path=path, tapes=tapes)
                 assert results["taped"] == tapes
@@ -137,7 +138,7 @@ def test_noise_is_gaussian_independent_and_the_same_on_every_path():
     assert stats.kstest(noise.ravel(), "norm").pvalue > 1e-3
     for values in (noise, noise**2):
         assert np.abs(np.corrcoef(values) - np.eye(len(noise))).max() < 0.03
-    for path in engine.cpu_paths():
+    for path in cpu_paths():
         assert np.array_equal(
             circuit.run(pdi, sdi, noise=1000.0, cpu_path=path, tapes=False, **masks)["samples"], noisy
         )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind_from_stats
 
-from leakbench._engine import moments as kernels
+from leakbench._engine import cpu_paths
 from leakbench.analysis.leakage.moments import GroupMoments
 from leakbench.analysis.leakage.welch import contrast
 from leakbench.errors import LeakbenchError
@@ -54,13 +54,13 @@ def test_t_agrees_with_scipy_and_the_two_pass_formula(name):
     assert_close(result.t[0], ttest_ind_from_stats(*summaries, equal_var=False).statistic)
     assert_close(result.t, expected)
     assert np.array_equal(tvla(samples, 1 - labels, order=4).t, -result.t)
-    for path in kernels.cpu_paths():
+    for path in cpu_paths():
         for order in (1, 2, 3, 4):
             for layout in (samples, np.asfortranarray(samples)):
                 assert_close(kernel_t(layout, labels, order, path), expected[:order])
 
 
-@pytest.mark.parametrize("path", kernels.cpu_paths())
+@pytest.mark.parametrize("path", cpu_paths())
 @pytest.mark.parametrize("distance", [4095, 4096, 32_767])
 @pytest.mark.parametrize("layout", "CF")
 def test_integer_sums_do_not_overflow_at_their_worst(path, distance, layout):
@@ -101,7 +101,7 @@ LAYOUTS = [
     st.integers(1, 1200),
     st.sampled_from(["int8", "uint8", "int16", "uint16", "float32"]),
     st.sampled_from(LAYOUTS),
-    st.sampled_from(kernels.cpu_paths()),
+    st.sampled_from(cpu_paths()),
     st.integers(1, 3),
 )
 def test_any_shape_and_layout_gives_the_same_t(n_traces, n_samples, dtype, layout, path, order):
@@ -140,5 +140,5 @@ def test_bad_arguments_are_refused():
         GroupMoments(2, 4).update(samples, labels + 1)
     with pytest.raises(ValueError, match="differ in length"):
         GroupMoments(2, 5).update(samples, labels)
-    with pytest.raises(ValueError, match="not a CPU path"):
+    with pytest.raises(ValueError, match="no CPU path"):
         GroupMoments(2, 4, path="mmx").update(samples, labels)

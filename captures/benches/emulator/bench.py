@@ -1,6 +1,5 @@
 """The simulator as a bench, and as an inspector of what the processor did."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from leakbench._engine import emulator
+from leakbench._engine import cores, cpu_paths, emulator
 from leakbench.captures.bench import Bench, BenchInfo, Operations, Outcome
 from leakbench.captures.benches.emulator.faults import fault_error, lacks_memory
 from leakbench.captures.benches.emulator.models import blind_spots, chosen_weights
@@ -19,7 +18,7 @@ from leakbench.captures.benches.options import check_names, positive_number
 from leakbench.captures.firmware.operations import Shape, refusal, shape_of, too_long
 from leakbench.captures.settings import DEFAULT_NOISE, Settings
 from leakbench.captures.timeline import Audit, Dependence, Site, Timeline, Usage
-from leakbench.captures.traces import UnequalLengthError
+from leakbench.captures.traces import BATCH_MULTIPLE, UnequalLengthError
 from leakbench.errors import LeakbenchError, unknown_name
 
 T = TypeVar("T")
@@ -34,14 +33,15 @@ class EmulatorBench(Bench):
     def __init__(self, program: Program, settings: Settings) -> None:
         options = settings.bench_option
         check_names(options, ("cpu_path", "instruction_limit", "threads"), "sim")
-        if options.get("cpu_path") not in (None, *emulator.cpu_paths()):
-            raise unknown_name("cpu_path of this machine", str(options["cpu_path"]), emulator.cpu_paths())
+        if options.get("cpu_path") not in (None, *cpu_paths()):
+            raise unknown_name("cpu_path of this machine", str(options["cpu_path"]), cpu_paths())
         self.build, self._program = program.build, program
         self._weights = chosen_weights(settings)
         self._noise = DEFAULT_NOISE if settings.noise is None else settings.noise
         self._instruction_limit = positive_number(options, "instruction_limit", 10**15)
         threads = positive_number(options, "threads", 4096)
-        self._threads = threads or os.cpu_count() or 1
+        self._threads = threads or cores()
+        self.lanes = BATCH_MULTIPLE * self._threads
         self._tried: set[Shape] = set()
         self._machine = emulator.Machine(
             self.build.board.core,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leakbench._engine import cores
 from leakbench.captures.bench import Bench, BenchInfo, InputTooLongError, Operations, Outcome
 from leakbench.captures.cores import CoreBuild, lwc_words
 from leakbench.captures.cores.core_build import random_operations
@@ -37,6 +38,7 @@ class NetlistBench(Bench):
         self.recording = Recording(
             settings.glitches, DEFAULT_NOISE if settings.noise is None else settings.noise
         )
+        self.lanes = BATCH_MULTIPLE * cores()
         self._scaled = False
         self.info = BenchInfo(
             "simulated",

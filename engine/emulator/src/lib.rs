@@ -21,7 +21,6 @@ mod steps;
 pub use cores::Core;
 pub use error::{Access, Error, Fault, FaultKind};
 pub use image::{Region, RegionKind};
-pub use kernels::CpuPath;
 pub use leakage::{Component, Weights};
 pub use machine::Machine;
 pub use probes::audit::{Dependence, DependenceKind};

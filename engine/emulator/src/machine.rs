@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use leakbench_cpu::{CpuPath, threads};
+
 use crate::error::require;
 use crate::execute::{Group, Stop};
 use crate::image::Image;
@@ -16,7 +18,7 @@ use crate::probes::{Blind, Grid, Probe};
 use crate::{Component, Core, Dependence, Error, Fault, Recording, Region, Run, Step, Timeline};
 
 /// Enough lanes to hide the cost of interpreting, and few enough for their rows to stay in the cache.
-const WIDEST_GROUP: usize = 256;
+const WIDEST_GROUP: usize = 512;
 /// A thread is not worth starting for fewer.
 const NARROWEST_GROUP: usize = 64;
 const MOST_LANES: usize = 1 << 24;
@@ -30,22 +32,21 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// `cpu_path` and `threads` default to the fastest path and all cores.
+    /// `threads` defaults to all cores.
     pub fn new(
         core: Core,
         regions: &[Region],
         wait_states: u8,
-        cpu_path: Option<&str>,
+        path: CpuPath,
         threads: Option<usize>,
     ) -> Result<Self, Error> {
         require!(threads != Some(0), "the emulator needs at least 1 thread");
         Ok(Self {
             core,
             image: Arc::new(Image::new(regions)?),
-            kernels: Kernels::new(cpu_path)?,
+            kernels: Kernels::new(path),
             wait_states: wait_states.into(),
-            threads: threads
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            threads: threads.unwrap_or_else(threads::cores),
         })
     }
 
@@ -164,45 +165,27 @@ impl Machine {
         group
     }
 
-    /// Threads live only for the run, so a process can fork between runs.
     fn run_lanes<P: Probe>(
         &self,
         lanes: usize,
         steps: &[Step],
         probe: impl Fn(Range<usize>) -> P + Sync,
     ) -> Result<Run, Error> {
-        let next = AtomicUsize::new(0);
         let groups = lanes.div_ceil(WIDEST_GROUP).next_multiple_of(self.threads);
         let width = lanes.div_ceil(groups).next_multiple_of(NARROWEST_GROUP);
-        let finished = Mutex::new(Vec::new());
-        let work = || {
-            loop {
-                let first = next.fetch_add(width, Ordering::Relaxed);
-                if first >= lanes {
-                    return;
-                }
-                let range = first..lanes.min(first + width);
-                let outcome = self.run_group(range.clone(), steps, probe(range));
-                if outcome.is_err() {
-                    // Earlier groups have all started, so the fault reported does not depend on the threads' pace.
-                    next.fetch_max(lanes, Ordering::Relaxed);
-                }
-                finished
-                    .lock()
-                    .expect("no other thread panicked")
-                    .push((first, outcome));
-            }
-        };
-        std::thread::scope(|scope| {
-            for _ in 1..self.threads.min(lanes.div_ceil(width)) {
-                scope.spawn(work);
-            }
-            work();
+        // Only later groups are given up, so the fault reported does not depend on the threads' pace.
+        let first_failure = AtomicUsize::new(lanes);
+        let parts = threads::map(self.threads, (0..lanes).step_by(width), |first| {
+            let range = first..lanes.min(first + width);
+            (first < first_failure.load(Ordering::Relaxed)).then(|| {
+                self.run_group(range.clone(), steps, probe(range))
+                    .inspect_err(|_| {
+                        first_failure.fetch_min(first, Ordering::Relaxed);
+                    })
+            })
         });
-        let mut finished = finished.into_inner().expect("no other thread panicked");
-        finished.sort_unstable_by_key(|(first, _)| *first);
         let mut run = Run::zeros(self.core, steps, 0);
-        for (_, part) in finished {
+        for part in parts.into_iter().flatten() {
             run.append(part?);
         }
         Ok(run)

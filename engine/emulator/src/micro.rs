@@ -47,6 +47,11 @@ pub mod slot {
     pub const TEMPORARY: Slot = 139;
 }
 
+/// The row of a scalar port or bus.
+pub const fn latch(component: Component) -> Slot {
+    slot::LATCH + component as Slot
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
     Row(Slot),
@@ -106,6 +111,13 @@ pub enum Micro {
     },
     /// Overwrites a register.
     Write {
+        register: Slot,
+        from: Slot,
+    },
+    /// `Drive`s both ports. Most instructions have this and the next, so they are worth fusing.
+    Operands([Slot; 2]),
+    /// `Drive`s the result bus, then `Write`s.
+    Result {
         register: Slot,
         from: Slot,
     },

@@ -3,7 +3,8 @@
 use ndarray::{ArrayView2, ArrayViewMut3, Axis};
 
 use crate::merge::absorb;
-use crate::threads::{share, threads_for};
+use crate::threads::share;
+use crate::threads_for;
 use crate::transpose::copy_to_rows;
 use crate::{
     CpuPath, Error, GROUPS, PowerSums, Sample, TILE, centred, check_groups, require, with_rows,

@@ -3,12 +3,11 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use crate::cpu::{Arithmetic, prefetch};
 use crate::{CpuPath, PowerSums, STRIP, Sample, TILE};
+use leakbench_cpu::{Arithmetic, CACHE_LINE_BYTES, prefetch};
 
 /// Columns between two rounds of prefetches.
 const SPAN: usize = 64;
-const CACHE_LINE_BYTES: usize = 64;
 
 /// The rows from `first` on. Missing ones are the pivot, which adds nothing to a sum about itself.
 #[inline(always)]

@@ -7,14 +7,14 @@ use std::arch::x86_64::{__m256i, __m512i};
 
 use ndarray::ArrayView2;
 
-use crate::cpu::{Isa, prefetch};
 use crate::exact::LIMB_MASK;
 use crate::vector::Vector;
 use crate::{CpuPath, GROUPS, PowerSums, STRIP, Sample};
+use leakbench_cpu::{Isa, prefetch};
 
 /// Vectors whose squares, of 24 bits and two to a lane, fit signed 32-bit sums.
 const BLOCK: usize = 64;
-const PREFETCH_BYTES: usize = 2048;
+const PREFETCH_BYTES: usize = 8192;
 
 /// Sets `sums[g]` to the power sums of the traces `members[g]`, about the first of them.
 ///

@@ -6,14 +6,16 @@
 use std::arch::x86_64::{__m256i, __m512i};
 
 use crate::centred::strip;
-use crate::cpu::{Isa, prefetch};
 use crate::vector::Vector;
 use crate::{CpuPath, PowerSums, STRIP, Sample};
+use leakbench_cpu::{Isa, prefetch};
 
 pub(crate) const LIMB_MASK: i16 = 0xfff;
 const LIMB: f64 = 4096.0;
 /// So many products of 24 bits fit a signed 32-bit sum.
 const BLOCK: usize = 128;
+/// How far ahead each row is fetched. A whole strip ahead would push the sums out of the first-level cache.
+const PREFETCH_BYTES: usize = 1024;
 
 /// Sums of d, d d, d high, d low, high high, high low and low low.
 const PRODUCTS: usize = 7;
@@ -65,6 +67,7 @@ pub(crate) unsafe fn add_blocks<V: Vector, T: Sample, const ROWS: usize, const N
     let pivot = rows[0];
     let vectors = pivot.len() / V::LANES;
     let columns = vectors * V::LANES;
+    let ahead = columns.min(PREFETCH_BYTES / size_of::<T>());
     assert!(rows.iter().all(|row| row.len() >= columns));
     // SAFETY: the caller has the instruction set, and every load ends at or before `columns`.
     unsafe {
@@ -80,8 +83,12 @@ pub(crate) unsafe fn add_blocks<V: Vector, T: Sample, const ROWS: usize, const N
                 for (vector, products) in products.iter_mut().enumerate() {
                     let column = vector * V::LANES;
                     if (column * size_of::<T>()).is_multiple_of(64) {
-                        for row in next {
-                            prefetch(row.as_ptr().add(column));
+                        let (rows, start) = match (column + ahead).checked_sub(columns) {
+                            None => (&current, column + ahead),
+                            Some(start) => (&next, start),
+                        };
+                        for row in rows {
+                            prefetch(row.as_ptr().add(start));
                         }
                     }
                     let centre = V::load(pivot.as_ptr().add(column));

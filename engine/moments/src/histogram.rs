@@ -2,7 +2,8 @@
 
 use ndarray::{ArrayView2, ArrayViewMut3, Axis};
 
-use crate::threads::{share, threads_for};
+use crate::threads::share;
+use crate::threads_for;
 use crate::{CpuPath, Error, Sample, require};
 
 /// The histograms of so many samples stay in the first-level cache.

@@ -9,21 +9,20 @@ mod accumulate;
 mod centred;
 #[cfg(target_arch = "x86_64")]
 mod columns;
-mod cpu;
 #[cfg(target_arch = "x86_64")]
 mod exact;
 mod histogram;
 mod merge;
 mod sample;
-mod threads;
 mod transpose;
 #[cfg(target_arch = "x86_64")]
 mod vector;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod wide_tests;
 
+use leakbench_cpu::{CpuPath, threads};
+
 pub use accumulate::accumulate;
-pub use cpu::CpuPath;
 pub use histogram::count_bins;
 pub use merge::merge;
 pub use sample::Sample;
@@ -46,8 +45,13 @@ pub enum Error {
     Shape(&'static str),
     #[error("a trace is in group {group}, but there are only {groups} groups")]
     Group { group: u16, groups: usize },
-    #[error("'{0}' is not a CPU path of this machine")]
-    Path(String),
+}
+
+/// How many threads are worth starting for so many samples.
+fn threads_for(samples: usize) -> usize {
+    // Fewer than this are summed faster than a thread starts.
+    const SAMPLES_PER_THREAD: usize = 1 << 20;
+    (samples / SAMPLES_PER_THREAD).clamp(1, threads::cores())
 }
 
 fn require(condition: bool, expectation: &'static str) -> Result<(), Error> {

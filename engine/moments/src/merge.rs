@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
-use crate::cpu::Arithmetic;
 use crate::{CpuPath, Error, PowerSums, TILE, require, with_rows};
+use leakbench_cpu::Arithmetic;
 
 /// Adds the `added` traces of `other` to the `count` traces of `state`. Both are (rows, samples).
 pub fn merge(

@@ -25,7 +25,8 @@ pub(crate) fn copy_to_rows<'a, T: Sample>(
 /// Transposes what vectors can, and returns how many rows and columns that was.
 #[cfg(target_arch = "x86_64")]
 fn copy_blocks<T: Sample>(traces: &ArrayView2<T>, rows: &mut [T], path: CpuPath) -> (usize, usize) {
-    if size_of::<T>() != 2 || traces.strides()[0] != 1 || path.isa() == crate::cpu::Isa::Portable {
+    if size_of::<T>() != 2 || traces.strides()[0] != 1 || path.isa() == leakbench_cpu::Isa::Portable
+    {
         return (0, 0);
     }
     assert_eq!(rows.len(), traces.len());
@@ -59,8 +60,8 @@ unsafe fn transpose_words(
 ) -> (usize, usize) {
     use std::arch::x86_64::*;
 
-    use crate::cpu::prefetch;
     use crate::vector::Vector;
+    use leakbench_cpu::prefetch;
 
     let (rows, columns) = (height - height % 8, width - width % 16);
     let at = |row: usize, column: usize| {

@@ -6,7 +6,6 @@
 
 mod attribution;
 mod circuit;
-mod cpu;
 mod machine;
 mod ports;
 mod program;
@@ -20,7 +19,6 @@ mod word;
 
 pub use attribution::{MOMENTS, NetMoments};
 pub use circuit::{Channel, Circuit, FlipFlop, Gate, Net, Op, Ports};
-pub use cpu::CpuPath;
 pub use run::{Job, Progress, Recording, Stream};
 pub use simulator::{Results, Simulator};
 pub use word::LANES;

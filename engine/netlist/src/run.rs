@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::attribution::{NetCounters, NetMoments};
 use crate::circuit::{Circuit, Net};
-use crate::cpu::Kernel;
 use crate::machine::Machine;
 use crate::ports::{RandomSource, Sink, Source, Stalls};
 use crate::program::Program;
@@ -105,11 +104,9 @@ pub struct Finished {
     pub moments: Vec<NetMoments>,
 }
 
-impl Kernel for Run<'_> {
-    type Output = Finished;
-
+impl Run<'_> {
     #[inline(always)]
-    fn run(self) -> Finished {
+    pub fn run(self) -> Finished {
         let (job, ports, rows) = (self.job, &self.circuit.ports, &self.rows);
         let own_seeds = rows.start * SEED_BYTES..rows.end * SEED_BYTES;
         let generator = |seeds: &[u8]| LaneRandom::new(&seeds[own_seeds.clone()]);
@@ -192,9 +189,7 @@ impl Kernel for Run<'_> {
             moments,
         }
     }
-}
 
-impl Run<'_> {
     fn classes(&self) -> [Word; 2] {
         let labels = self
             .job

@@ -2,12 +2,11 @@
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
+use leakbench_cpu::{CpuPath, threads};
 
 use crate::Error;
 use crate::attribution::{self, NetMoments};
 use crate::circuit::{Channel, Circuit};
-use crate::cpu::CpuPath;
 use crate::program::Program;
 use crate::random::SEED_BYTES;
 use crate::run::{Finished, Job, Progress, Run, Stream};
@@ -78,28 +77,37 @@ impl Simulator {
         let run = |word: usize| {
             let rows = word * LANES..operations.min((word + 1) * LANES);
             match (tape.as_deref(), job.recording) {
-                (Some(tape), Some(recording)) => path.run(Play {
-                    tape,
-                    job,
-                    recording,
-                    rows,
-                    rdi_bits,
-                    output_bytes,
-                }),
-                _ => path.run(Run {
-                    circuit,
-                    program,
-                    state_in_reset,
-                    job,
-                    rows,
-                    output_bytes,
-                }),
+                (Some(tape), Some(recording)) => {
+                    let play = Play {
+                        tape,
+                        job,
+                        recording,
+                        rows,
+                        rdi_bits,
+                        output_bytes,
+                    };
+                    path.run(
+                        #[inline(always)]
+                        |_| play.run(),
+                    )
+                }
+                _ => {
+                    let run = Run {
+                        circuit,
+                        program,
+                        state_in_reset,
+                        job,
+                        rows,
+                        output_bytes,
+                    };
+                    path.run(
+                        #[inline(always)]
+                        |_| run.run(),
+                    )
+                }
             }
         };
-        let words = (0..operations.div_ceil(LANES))
-            .into_par_iter()
-            .map(run)
-            .collect();
+        let words = threads::map(threads::cores(), 0..operations.div_ceil(LANES), run);
         Ok(joined(words, job, output_bytes, tape.is_some()))
     }
 

@@ -5,7 +5,7 @@ mod inputs;
 mod machine;
 mod stepper;
 
-use leakbench_emulator::{Access, Component, Core, CpuPath, Error};
+use leakbench_emulator::{Access, Component, Core, Error};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -17,7 +17,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("COMPONENTS", PyTuple::new(py, Component::NAMES)?)?;
     module.add("CORES", PyTuple::new(py, Core::ALL.map(Core::name))?)?;
     module.add("Fault", py.get_type::<Fault>())?;
-    module.add_function(wrap_pyfunction!(cpu_paths, module)?)?;
     module.add_class::<inputs::Region>()?;
     module.add_class::<inputs::Write>()?;
     module.add_class::<inputs::Read>()?;
@@ -27,14 +26,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<machine::Run>()?;
     module.add_class::<machine::Machine>()?;
     module.add_class::<stepper::Stepper>()
-}
-
-#[pyfunction]
-fn cpu_paths() -> Vec<&'static str> {
-    CpuPath::available()
-        .into_iter()
-        .map(CpuPath::name)
-        .collect()
 }
 
 fn raise(error: Error) -> PyErr {

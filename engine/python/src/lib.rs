@@ -1,5 +1,7 @@
 //! `leakbench._engine`: thin bindings, one submodule per kernel crate.
 
+use leakbench_cpu::CpuPath;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 mod emulator;
@@ -7,6 +9,20 @@ mod moments;
 mod netlist;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
+
+fn cpu_path(name: Option<&str>) -> PyResult<CpuPath> {
+    CpuPath::choose(name).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+#[pyfunction]
+fn cpu_paths() -> Vec<&'static str> {
+    CpuPath::names()
+}
+
+#[pyfunction]
+fn cores() -> usize {
+    leakbench_cpu::threads::cores()
+}
 
 #[pymodule]
 fn _engine(engine: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -20,5 +36,6 @@ fn _engine(engine: &Bound<'_, PyModule>) -> PyResult<()> {
         register(&submodule)?;
         engine.add_submodule(&submodule)?;
     }
-    Ok(())
+    engine.add_function(wrap_pyfunction!(cpu_paths, engine)?)?;
+    engine.add_function(wrap_pyfunction!(cores, engine)?)
 }

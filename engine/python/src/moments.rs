@@ -1,6 +1,6 @@
 //! Bindings of the `leakbench-moments` crate. `_engine/moments.pyi` documents them.
 
-use leakbench_moments::{self as moments, CpuPath};
+use leakbench_moments as moments;
 use numpy::{
     PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2, PyReadwriteArray3,
 };
@@ -38,14 +38,6 @@ fn value_error(error: moments::Error) -> PyErr {
 }
 
 #[pyfunction]
-fn cpu_paths() -> Vec<&'static str> {
-    CpuPath::available()
-        .into_iter()
-        .map(CpuPath::name)
-        .collect()
-}
-
-#[pyfunction]
 #[pyo3(signature = (state, counts, traces, groups, path = None))]
 fn accumulate(
     py: Python<'_>,
@@ -55,7 +47,7 @@ fn accumulate(
     groups: PyReadonlyArray1<u16>,
     path: Option<&str>,
 ) -> PyResult<()> {
-    let path = CpuPath::choose(path).map_err(value_error)?;
+    let path = crate::cpu_path(path)?;
     let (state, counts, groups) = (
         state.as_array_mut(),
         counts.as_slice_mut()?,
@@ -74,7 +66,7 @@ fn merge(
     added: u64,
     path: Option<&str>,
 ) -> PyResult<()> {
-    let path = CpuPath::choose(path).map_err(value_error)?;
+    let path = crate::cpu_path(path)?;
     let (state, other) = (state.as_array_mut(), other.as_array());
     py.detach(|| moments::merge(state, count, other, added, path))
         .map_err(value_error)
@@ -91,14 +83,13 @@ fn count_bins(
     groups: PyReadonlyArray1<u16>,
     path: Option<&str>,
 ) -> PyResult<()> {
-    let path = CpuPath::choose(path).map_err(value_error)?;
+    let path = crate::cpu_path(path)?;
     let (bins, groups) = (bins.as_array_mut(), groups.as_slice()?);
     let (scales, firsts) = (scales.as_slice()?, firsts.as_slice()?);
     on_traces!(py, traces, view => moments::count_bins(bins, scales, firsts, view, groups, path))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(cpu_paths, module)?)?;
     module.add_function(wrap_pyfunction!(accumulate, module)?)?;
     module.add_function(wrap_pyfunction!(merge, module)?)?;
     module.add_function(wrap_pyfunction!(count_bins, module)?)

@@ -1,7 +1,7 @@
 //! Bindings of the `leakbench-netlist` crate.
 
 use leakbench_netlist as netlist;
-use netlist::{Channel, Circuit, CpuPath, FlipFlop, Gate, Job, Net, Op, Ports, Recording, Stream};
+use netlist::{Channel, Circuit, FlipFlop, Gate, Job, Net, Op, Ports, Recording, Stream};
 use numpy::{
     IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
 };
@@ -115,11 +115,7 @@ impl Simulator {
                 .map(recording),
             probes: &probes,
         };
-        let path = CpuPath::available()
-            .into_iter()
-            .find(|path| cpu_path.is_none_or(|name| name == path.name()));
-        let path =
-            path.ok_or_else(|| PyValueError::new_err("this processor lacks that CPU path"))?;
+        let path = crate::cpu_path(cpu_path)?;
         let results = py
             .detach(|| self.0.run(&job, path, tapes))
             .map_err(python_error)?;
@@ -194,15 +190,6 @@ fn python_error(error: netlist::Error) -> PyErr {
     }
 }
 
-#[pyfunction]
-fn cpu_paths() -> Vec<String> {
-    CpuPath::available()
-        .into_iter()
-        .map(CpuPath::name)
-        .collect()
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Simulator>()?;
-    module.add_function(wrap_pyfunction!(cpu_paths, module)?)
+    module.add_class::<Simulator>()
 }

@@ -22,9 +22,6 @@ COMPONENTS: tuple[str, ...]
 # cortex-m0, cortex-m3, cortex-m4, cortex-a9, neorv32
 CORES: tuple[str, ...]
 
-def cpu_paths() -> list[str]:
-    """Return those of `avx512`, `avx2` and `portable` that this machine can run, fastest first."""
-
 class Fault(Exception):
     """A lane did something that stops the processor. The whole run is abandoned."""
 

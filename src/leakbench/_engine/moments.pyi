@@ -5,9 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-def cpu_paths() -> list[str]:
-    """Return the instruction sets that `path` may name on this machine, fastest first."""
-
 def accumulate(
     state: NDArray[np.float64],
     counts: NDArray[np.uint64],

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from leakbench._engine import emulator
+from leakbench._engine import cpu_paths
 from leakbench.analysis.document import Block, Facts, Table
 from leakbench.analysis.result import Result
 from leakbench.captures.campaign import tool_version
@@ -75,7 +75,7 @@ def doctor() -> Diagnosis:
         leakbench=tool_version(),
         python=platform.python_version(),
         cores=os.cpu_count(),
-        cpu_paths=tuple(emulator.cpu_paths()),
+        cpu_paths=tuple(cpu_paths()),
         cache=str(cache_folder("")),
         components=(*components, _scope()),
     )

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::kernels::Op;
-use crate::micro::{Class, Instruction, JumpKind, Micro, PerLane, Place, Slot, Value, slot};
+use crate::micro::{Class, Instruction, JumpKind, Micro, PerLane, Place, Slot, Value, latch, slot};
 use crate::{Component, Core};
 
 pub const ZERO: Value = Value::Constant(0);
@@ -177,7 +177,7 @@ impl Builder {
         let from = self.row(value);
         self.push(Micro::Drive {
             component,
-            latch: slot::LATCH + component as Slot,
+            latch: latch(component),
             from,
         });
     }

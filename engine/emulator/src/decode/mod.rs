@@ -2,6 +2,7 @@
 
 mod arm;
 mod builder;
+mod fuse;
 mod prune;
 mod riscv;
 
@@ -39,7 +40,7 @@ pub fn instruction(
         .iter()
         .filter(|micro| !matches!(micro, Micro::Drive { .. }));
     instruction.unwatched = prune::needed(unwatched, &dead_flags);
-    instruction.micros = prune::needed(instruction.micros.iter(), &dead_flags);
+    instruction.micros = fuse::fused(prune::needed(instruction.micros.iter(), &dead_flags));
     instruction
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Group, Stop};
 use crate::kernels::Op;
-use crate::micro::{Place, Slot, Value, slot};
+use crate::micro::{Place, Slot, Value, latch, slot};
 use crate::probes::{Change, Probe};
 use crate::{Access, Component, DependenceKind, FaultKind, Pause, RegionKind};
 
@@ -303,7 +303,7 @@ impl<P: Probe> Group<P> {
 
     fn drive_memory_bus(&mut self, bus: Component, from: Slot) {
         for component in [bus, Component::SharedBus] {
-            self.drive(component, slot::LATCH + component as Slot, from);
+            self.drive(component, latch(component), from);
         }
     }
 

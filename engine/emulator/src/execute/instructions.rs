@@ -8,8 +8,8 @@ use crate::kernels::Op;
 use crate::micro::{
     Class, Instruction, JumpKind, Micro, PerLane, Slot, Value, condition_test, slot,
 };
-use crate::probes::{Change, Observation, Probe};
-use crate::{Access, Component, DependenceKind, FaultKind, Pause, RegionKind, decode};
+use crate::probes::{Observation, Probe};
+use crate::{Access, DependenceKind, FaultKind, Pause, RegionKind, decode};
 
 impl<P: Probe> Group<P> {
     pub fn run(&mut self) -> Stop {
@@ -286,6 +286,8 @@ impl<P: Probe> Group<P> {
                 from,
             } => self.drive(component, latch, from),
             Micro::Write { register, from } => self.write(register, from),
+            Micro::Operands(from) => self.operands(from),
+            Micro::Result { register, from } => self.result(register, from),
             Micro::Load { to, place, signed } => self.load(to, place, signed)?,
             Micro::Store { from, place } => self.store(from, place)?,
             Micro::Tick(cycles) => self.tick(cycles.into()),
@@ -340,77 +342,6 @@ impl<P: Probe> Group<P> {
                 result >>= 32;
             }
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn drive(&mut self, component: Component, latch: Slot, from: Slot) {
-        if self.control.watching && self.probe.wants(component) {
-            // Operands are read whatever the condition, but a failed instruction has no result.
-            let from = if component == Component::ResultBus {
-                self.enabled_part(latch, from)
-            } else {
-                Some(from)
-            };
-            if let Some(from) = from {
-                self.replace(component, latch, from);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn write(&mut self, register: Slot, from: Slot) {
-        let Some(mut from) = self.enabled_part(register, from) else {
-            return;
-        };
-        self.replace(Component::RegisterOverwrite, register, from);
-        if self.control.sampling && self.probe.wants(Component::Value) {
-            if self.control.enabled == Enabled::Some {
-                self.compute(
-                    Op::And,
-                    slot::BLEND,
-                    from,
-                    Value::Row(slot::CONDITION),
-                    slot::ZERO,
-                );
-                from = slot::BLEND;
-            }
-            self.probe.weigh(&self.rows[usize::from(from)]);
-        }
-    }
-
-    /// The row that holds `new` in the enabled lanes and `old` in the others, unless none is enabled.
-    #[inline(always)]
-    fn enabled_part(&mut self, old: Slot, new: Slot) -> Option<Slot> {
-        match self.control.enabled {
-            Enabled::All => Some(new),
-            Enabled::None => None,
-            Enabled::Some => {
-                self.compute(
-                    Op::Select,
-                    slot::BLEND,
-                    new,
-                    Value::Row(slot::CONDITION),
-                    old,
-                );
-                Some(slot::BLEND)
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn replace(&mut self, component: Component, to: Slot, from: Slot) {
-        let [old, new] = self
-            .rows
-            .get_disjoint_mut([to.into(), usize::from(from)])
-            .expect("two different rows");
-        self.probe.replace(
-            Change {
-                component,
-                place: to.into(),
-            },
-            old,
-            new,
-        );
     }
 
     fn check_stack(&mut self) -> Result<(), Stop> {

@@ -4,6 +4,7 @@
 //! group splits in two and each part goes on alone, so a lane's result never depends on its company.
 
 mod access;
+mod buses;
 pub mod cache;
 mod calls;
 mod instructions;

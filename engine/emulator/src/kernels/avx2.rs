@@ -1,4 +1,4 @@
-//! The two loops that count bits, for AVX2. It has no instruction for that, and the compiler's substitute
+//! The loops that count bits, for AVX2. It has no instruction for that, and the compiler's substitute
 //! takes half as long again as looking up nibbles and letting multiply-adds apply the weight.
 
 use std::arch::x86_64::{
@@ -40,6 +40,31 @@ pub fn add_weight(signal: &mut [u32], row: &[u32], weight: u32) {
         add_bits(sum, vectors(*words), weight);
     }
     rows::add_weight(last_sums, last_words, weight);
+}
+
+#[target_feature(enable = "avx2,popcnt")]
+pub fn add_operands(
+    signal: &mut [u32],
+    port_a: &mut [u32],
+    port_b: &mut [u32],
+    new: [&[u32]; 2],
+    weights: [u32; 2],
+) {
+    add_distance(signal, port_a, new[0], weights[0]);
+    add_distance(signal, port_b, new[1], weights[1]);
+}
+
+#[target_feature(enable = "avx2,popcnt")]
+pub fn add_result(
+    signal: &mut [u32],
+    bus: &mut [u32],
+    register: &mut [u32],
+    new: &[u32],
+    weights: [u32; 3],
+) {
+    add_distance(signal, bus, new, weights[0]);
+    add_distance(signal, register, new, weights[1]);
+    add_weight(signal, new, weights[2]);
 }
 
 /// The weight is below 2^15.

@@ -9,64 +9,20 @@ mod rows;
 
 pub use operations::Op;
 
-use crate::Error;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CpuPath {
-    Avx512,
-    Avx2,
-    Portable,
-}
-
-impl CpuPath {
-    /// The paths that this machine can run, fastest first.
-    pub fn available() -> Vec<Self> {
-        let mut paths = Vec::new();
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("popcnt") {
-                if has!("avx512f")
-                    && has!("avx512bw")
-                    && has!("avx512vl")
-                    && has!("avx512vpopcntdq")
-                {
-                    paths.push(Self::Avx512);
-                }
-                paths.push(Self::Avx2);
-            }
-        }
-        paths.push(Self::Portable);
-        paths
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Avx512 => "avx512",
-            Self::Avx2 => "avx2",
-            Self::Portable => "portable",
-        }
-    }
-}
+use leakbench_cpu::{CpuPath, Isa};
 
 /// Proof that this machine can run a path.
 #[derive(Clone, Copy, Debug)]
-pub struct Kernels(CpuPath);
+pub struct Kernels(Isa);
 
 impl Kernels {
-    /// Takes the named path, or else the fastest.
-    pub fn new(name: Option<&str>) -> Result<Self, Error> {
-        let paths = CpuPath::available();
-        let chosen = paths
-            .iter()
-            .find(|path| name.is_none_or(|name| name == path.name()));
-        chosen.copied().map(Self).ok_or_else(|| {
-            let names: Vec<_> = paths.iter().map(|path| path.name()).collect();
-            let (name, names) = (name.unwrap_or_default(), names.join(", "));
-            Error::Invalid(format!(
-                "this machine has no CPU path '{name}'; choose from {names}"
-            ))
-        })
+    pub fn new(path: CpuPath) -> Self {
+        match path.isa() {
+            // The first processors with AVX-512 cannot count bits in it.
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 if !is_x86_feature_detected!("avx512vpopcntdq") => Self(Isa::Avx2),
+            isa => Self(isa),
+        }
     }
 }
 
@@ -99,10 +55,10 @@ macro_rules! kernels {
                 match self.0 {
                     // SAFETY: `new` found the features on this machine.
                     #[cfg(target_arch = "x86_64")]
-                    CpuPath::Avx512 => unsafe { avx512($($argument),*) },
+                    Isa::Avx512 => unsafe { avx512($($argument),*) },
                     // SAFETY: likewise.
                     #[cfg(target_arch = "x86_64")]
-                    CpuPath::Avx2 => unsafe { avx2($($argument),*) },
+                    Isa::Avx2 => unsafe { avx2($($argument),*) },
                     _ => portable($($argument),*),
                 }
             }
@@ -118,7 +74,10 @@ kernels! {
     rows::gather(to: &mut [u32], table: &[u32], addresses: &[u32], start: u32);
     rows::add_distance(signal: &mut [u32], old: &mut [u32], new: &[u32], weight: u32), on AVX2 avx2::add_distance;
     rows::add_weight(signal: &mut [u32], row: &[u32], weight: u32), on AVX2 avx2::add_weight;
-    noise::draw(a: &mut [u32], b: &mut [u32], c: &mut [u32], counter: u32, first: &mut [u32], second: &mut [u32]);
-    noise::make_normal(first: &mut [u32], second: &mut [u32], deviation: f32);
+    rows::add_operands(signal: &mut [u32], port_a: &mut [u32], port_b: &mut [u32], new: [&[u32]; 2], weights: [u32; 2]),
+        on AVX2 avx2::add_operands;
+    rows::add_result(signal: &mut [u32], bus: &mut [u32], register: &mut [u32], new: &[u32], weights: [u32; 3]),
+        on AVX2 avx2::add_result;
+    noise::draw_normals(stream: [&mut [u32]; 3], counter: u32, first: &mut [u32], second: &mut [u32], deviation: f32);
     noise::quantise(to: &mut [i16], signal: &mut [u32], noise: &[u32], gain: f32) -> u32;
 }

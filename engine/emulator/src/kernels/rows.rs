@@ -39,3 +39,37 @@ pub fn add_weight(signal: &mut [u32], row: &[u32], weight: u32) {
         *sum += weight * word.count_ones();
     }
 }
+
+/// `add_distance` for both operand ports, in one pass.
+#[inline(always)]
+pub fn add_operands(
+    signal: &mut [u32],
+    port_a: &mut [u32],
+    port_b: &mut [u32],
+    [a, b]: [&[u32]; 2],
+    weights: [u32; 2],
+) {
+    for ((((sum, port_a), port_b), &a), &b) in
+        signal.iter_mut().zip(port_a).zip(port_b).zip(a).zip(b)
+    {
+        *sum += weights[0] * (*port_a ^ a).count_ones() + weights[1] * (*port_b ^ b).count_ones();
+        (*port_a, *port_b) = (a, b);
+    }
+}
+
+/// `add_distance` for the result bus and a register, and `add_weight`, in one pass.
+#[inline(always)]
+pub fn add_result(
+    signal: &mut [u32],
+    bus: &mut [u32],
+    register: &mut [u32],
+    new: &[u32],
+    weights: [u32; 3],
+) {
+    for (((sum, bus), register), &new) in signal.iter_mut().zip(bus).zip(register).zip(new) {
+        *sum += weights[0] * (*bus ^ new).count_ones()
+            + weights[1] * (*register ^ new).count_ones()
+            + weights[2] * new.count_ones();
+        (*bus, *register) = (new, new);
+    }
+}

@@ -50,6 +50,14 @@ pub trait Probe: Sized {
 
     /// A register received these values while sampling.
     fn weigh(&mut self, _values: &[u32]) {}
+
+    /// Whether `operands` and `result` may stand for the `replace`s and the `weigh` that they sum up.
+    fn takes_fused(&self) -> bool {
+        false
+    }
+    fn operands(&mut self, _ports: [&mut [u32]; 2], _new: [&[u32]; 2]) {}
+    fn result(&mut self, _bus: &mut [u32], _register: &mut [u32], _new: &[u32]) {}
+
     fn set_sampling(&mut self, _sampling: bool) {}
     fn end_sample(&mut self) {}
     fn begin_call(&mut self, _number: usize, _recorded: bool) {}

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use leakbench_cpu::gaussian::LARGEST_DEVIATE;
+
 use super::{Change, Grid, Probe};
 use crate::error::require;
 use crate::kernels::{Kernels, noise};
@@ -11,8 +13,6 @@ use crate::{Component, Error, Weights};
 
 /// With noise, a step of at most 1/32 deviation adds less than 1/12,000 to its variance.
 const STEPS_PER_DEVIATION: f64 = 32.0;
-/// A group writes short runs far apart, which no processor sees coming.
-const PREFETCHED_SAMPLES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -43,7 +43,7 @@ impl Recording {
             .max(1.0);
         let scale = units_per_step * weights.unit;
         let largest =
-            f64::from(weights.ceiling()) / units_per_step + noise::LARGEST_DEVIATE * noise / scale;
+            f64::from(weights.ceiling()) / units_per_step + LARGEST_DEVIATE * noise / scale;
         require!(
             largest < f64::from(i16::MAX),
             "these weights need steps of {}, too fine for 16-bit samples; round them to coarser values",
@@ -85,6 +85,8 @@ pub struct Tape<'a> {
 
 pub struct Recorder<'a> {
     tape: &'a Tape<'a>,
+    /// A copy, which is two pointers nearer.
+    weights: Weights,
     lanes: Vec<usize>,
     sampling: bool,
     /// Whether the present sample is being taken and will be kept.
@@ -104,6 +106,7 @@ impl<'a> Recorder<'a> {
         let (recording, zeros) = (tape.recording, || Row::zeros(lanes.len()));
         Self {
             tape,
+            weights: recording.weights,
             sampling: false,
             live: false,
             position: 0,
@@ -119,7 +122,7 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     fn weight(&self, component: Component) -> u32 {
-        self.tape.recording.weights.multiples[component as usize]
+        self.weights.multiples[component as usize]
     }
 
     fn draw_noise(&mut self) {
@@ -135,8 +138,7 @@ impl<'a> Recorder<'a> {
                 [a[lane], b[lane], c[lane], _] = noise::philox(recording.seed, index, block);
             }
         }
-        kernels.draw(a, b, c, offset as u32, first, second);
-        kernels.make_normal(first, second, self.deviation);
+        kernels.draw_normals([a, b, c], offset as u32, first, second, self.deviation);
     }
 
     fn keep_sample(&mut self) {
@@ -154,14 +156,11 @@ impl<'a> Recorder<'a> {
         );
         let (first, width) = (self.lanes[0], self.lanes.len());
         let noise = &self.noise[self.position as usize % 2];
-        let largest;
+        let largest = kernels.quantise(&mut self.rounded, &mut self.signal, noise, self.gain);
         if recording.order == Order::SampleMajor && self.lanes[width - 1] == first + width - 1 {
             // SAFETY: these are this group's lanes, and a lane belongs to one group.
-            let to = unsafe { samples.part(column * lanes + first, width) };
-            samples.prefetch((column + PREFETCHED_SAMPLES) * lanes + first, width);
-            largest = kernels.quantise(to, &mut self.signal, noise, self.gain);
+            unsafe { samples.stream(column * lanes + first, &self.rounded) };
         } else {
-            largest = kernels.quantise(&mut self.rounded, &mut self.signal, noise, self.gain);
             let (lane_step, offset) = match recording.order {
                 Order::SampleMajor => (1, column * lanes),
                 Order::TraceMajor => (columns, column),
@@ -174,6 +173,12 @@ impl<'a> Recorder<'a> {
         if largest > recording.weights.ceiling() {
             clipped.store(true, Ordering::Relaxed);
         }
+    }
+}
+
+impl Drop for Recorder<'_> {
+    fn drop(&mut self) {
+        self.tape.samples.finish_streaming();
     }
 }
 
@@ -215,6 +220,32 @@ impl Probe for Recorder<'_> {
                 .kernels
                 .add_weight(&mut self.signal, values, weight);
         }
+    }
+
+    #[inline]
+    fn takes_fused(&self) -> bool {
+        self.live
+    }
+
+    #[inline]
+    fn operands(&mut self, [port_a, port_b]: [&mut [u32]; 2], new: [&[u32]; 2]) {
+        let weights = [Component::PortA, Component::PortB].map(|part| self.weight(part));
+        self.tape
+            .kernels
+            .add_operands(&mut self.signal, port_a, port_b, new, weights);
+    }
+
+    #[inline]
+    fn result(&mut self, bus: &mut [u32], register: &mut [u32], new: &[u32]) {
+        let weights = [
+            Component::ResultBus,
+            Component::RegisterOverwrite,
+            Component::Value,
+        ]
+        .map(|part| self.weight(part));
+        self.tape
+            .kernels
+            .add_result(&mut self.signal, bus, register, new, weights);
     }
 
     fn set_sampling(&mut self, sampling: bool) {

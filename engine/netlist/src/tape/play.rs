@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::{Cycle, Slot, Step, Tape};
 use crate::circuit::Op;
-use crate::cpu::Kernel;
 use crate::machine::{Memory, add_eight};
 use crate::ports::{planes_of, rows_of};
 use crate::program::PLANES_PER_ADDER;
@@ -22,11 +21,9 @@ pub struct Play<'a> {
     pub output_bytes: usize,
 }
 
-impl Kernel for Play<'_> {
-    type Output = Finished;
-
+impl Play<'_> {
     #[inline(always)]
-    fn run(self) -> Finished {
+    pub fn run(self) -> Finished {
         let (tape, job, rows) = (self.tape, self.job, &self.rows);
         let own_seeds = rows.start * SEED_BYTES..rows.end * SEED_BYTES;
         let mut masks = job

@@ -90,8 +90,9 @@ impl Machine {
             .iter()
             .map(|region| region.get().0.clone())
             .collect();
+        let path = crate::cpu_path(cpu_path)?;
         let machine = Core::named(core)
-            .and_then(|core| engine::Machine::new(core, &regions, wait_states, cpu_path, threads));
+            .and_then(|core| engine::Machine::new(core, &regions, wait_states, path, threads));
         Ok(Self {
             machine: machine.map_err(raise)?,
             last_length: AtomicU64::new(0),

@@ -1,9 +1,14 @@
 //! The choice of instruction set, made at run time.
 
-use crate::Error;
+#[derive(Debug, thiserror::Error)]
+#[error("this machine has no CPU path '{name}'; choose from {available}")]
+pub struct UnknownPath {
+    name: String,
+    available: String,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Isa {
+pub enum Isa {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -21,22 +26,33 @@ impl CpuPath {
     pub fn available() -> Vec<Self> {
         let mut paths = vec![];
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
-                paths.push(Self(Isa::Avx512));
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("popcnt") {
+                if has!("avx512f") && has!("avx512bw") && has!("avx512vl") {
+                    paths.push(Self(Isa::Avx512));
+                }
+                paths.push(Self(Isa::Avx2));
             }
-            paths.push(Self(Isa::Avx2));
         }
         paths.push(Self(Isa::Portable));
         paths
     }
 
     /// The path of that name, or the fastest.
-    pub fn choose(name: Option<&str>) -> Result<Self, Error> {
+    pub fn choose(name: Option<&str>) -> Result<Self, UnknownPath> {
         Self::available()
             .into_iter()
             .find(|path| name.is_none_or(|name| name == path.name()))
-            .ok_or_else(|| Error::Path(name.unwrap_or_default().into()))
+            .ok_or_else(|| UnknownPath {
+                name: name.unwrap_or_default().into(),
+                available: Self::names().join(", "),
+            })
+    }
+
+    #[must_use]
+    pub fn names() -> Vec<&'static str> {
+        Self::available().into_iter().map(Self::name).collect()
     }
 
     #[must_use]
@@ -50,14 +66,14 @@ impl CpuPath {
         }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    pub(crate) fn isa(self) -> Isa {
+    #[must_use]
+    pub fn isa(self) -> Isa {
         self.0
     }
 
     /// Runs `kernel` compiled for this path. Mark it `#[inline(always)]`, or it stays portable.
     #[inline(always)]
-    pub(crate) fn run(self, kernel: impl FnOnce(Arithmetic)) {
+    pub fn run<T>(self, kernel: impl FnOnce(Arithmetic) -> T) -> T {
         match self.0 {
             // SAFETY: `available` is the only constructor, and it has detected these features.
             #[cfg(target_arch = "x86_64")]
@@ -74,7 +90,7 @@ impl CpuPath {
 
 /// Floating-point operations whose best form depends on the path.
 #[derive(Clone, Copy)]
-pub(crate) struct Arithmetic {
+pub struct Arithmetic {
     fused: bool,
 }
 
@@ -91,20 +107,20 @@ impl Arithmetic {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512bw")]
-fn with_avx512(kernel: impl FnOnce(Arithmetic)) {
-    kernel(Arithmetic { fused: true });
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,popcnt")]
+fn with_avx512<T>(kernel: impl FnOnce(Arithmetic) -> T) -> T {
+    kernel(Arithmetic { fused: true })
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-fn with_avx2(kernel: impl FnOnce(Arithmetic)) {
-    kernel(Arithmetic { fused: true });
+#[target_feature(enable = "avx2,fma,popcnt")]
+fn with_avx2<T>(kernel: impl FnOnce(Arithmetic) -> T) -> T {
+    kernel(Arithmetic { fused: true })
 }
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
-pub(crate) fn prefetch<T>(address: *const T) {
+pub fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 CPU has SSE.
     unsafe {

@@ -1,23 +1,18 @@
-//! Spreads tiles over the cores.
+//! Spreads jobs over the cores.
 //!
 //! Threads last for one call. A standing pool would hang in the children of a forking Python program.
 
 use std::num::NonZero;
 use std::sync::{LazyLock, Mutex};
 
-/// Fewer samples than this are summed faster than a thread starts.
-const SAMPLES_PER_THREAD: usize = 1 << 20;
-
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-
-/// How many threads are worth starting for so many samples.
-pub(crate) fn threads_for(samples: usize) -> usize {
-    (samples / SAMPLES_PER_THREAD).clamp(1, *CORES)
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+    *CORES
 }
 
 /// Runs `worker` on each thread. It takes jobs from the iterator it is given until none is left.
-pub(crate) fn share<Job>(
+pub fn share<Job>(
     threads: usize,
     jobs: impl Iterator<Item = Job> + Send,
     worker: impl Fn(&mut dyn Iterator<Item = Job>) + Sync,
@@ -31,4 +26,17 @@ pub(crate) fn share<Job>(
         }
         work();
     });
+}
+
+/// Starts the jobs in order, and returns their results in order.
+pub fn map<Job: Send, T: Send>(
+    threads: usize,
+    jobs: impl ExactSizeIterator<Item = Job> + Send,
+    work: impl Fn(Job) -> T + Sync,
+) -> Vec<T> {
+    let mut results: Vec<_> = (0..jobs.len()).map(|_| None).collect();
+    share(threads.min(jobs.len()), jobs.zip(&mut results), |jobs| {
+        jobs.for_each(|(job, result)| *result = Some(work(job)));
+    });
+    results.into_iter().flatten().collect()
 }
