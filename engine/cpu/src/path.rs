@@ -81,24 +81,25 @@ impl CpuPath {
             // SAFETY: likewise.
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2 => unsafe { with_avx2(kernel) },
-            Isa::Portable => kernel(Arithmetic {
-                fused: cfg!(target_arch = "aarch64"),
-            }),
+            Isa::Portable => kernel(Arithmetic(Isa::Portable)),
         }
     }
 }
 
-/// Floating-point operations whose best form depends on the path.
+/// Operations whose best form depends on the path, which the compiler knows here.
 #[derive(Clone, Copy)]
-pub struct Arithmetic {
-    fused: bool,
-}
+pub struct Arithmetic(Isa);
 
 impl Arithmetic {
+    #[inline(always)]
+    pub fn isa(self) -> Isa {
+        self.0
+    }
+
     /// `a * b + c`. Without the instruction, `mul_add` would be a slow library call.
     #[inline(always)]
     pub fn multiply_add(self, a: f64, b: f64, c: f64) -> f64 {
-        if self.fused {
+        if self.0 != Isa::Portable || cfg!(target_arch = "aarch64") {
             a.mul_add(b, c)
         } else {
             a * b + c
@@ -109,13 +110,13 @@ impl Arithmetic {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,popcnt")]
 fn with_avx512<T>(kernel: impl FnOnce(Arithmetic) -> T) -> T {
-    kernel(Arithmetic { fused: true })
+    kernel(Arithmetic(Isa::Avx512))
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,popcnt")]
 fn with_avx2<T>(kernel: impl FnOnce(Arithmetic) -> T) -> T {
-    kernel(Arithmetic { fused: true })
+    kernel(Arithmetic(Isa::Avx2))
 }
 
 /// Asks for the cache line at `address`, which need not be valid.

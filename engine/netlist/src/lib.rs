@@ -4,6 +4,7 @@
 //! A [`Simulator`] runs them, works the handshakes, and turns weighted toggle counts into samples.
 //! Where it can, it first reduces the whole operation to a much shorter tape.
 
+mod adder;
 mod attribution;
 mod circuit;
 mod machine;

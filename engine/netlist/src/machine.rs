@@ -2,8 +2,11 @@
 
 use std::cell::Cell;
 
+use leakbench_cpu::Arithmetic;
+
+use crate::adder::{PLANES_PER_ADDER, add_eight};
 use crate::circuit::{Circuit, Net, Op};
-use crate::program::{Adder, Evaluation, PLANES_PER_ADDER, Program, Step};
+use crate::program::{Adder, Evaluation, Program, Step};
 use crate::schedule::staging_net;
 use crate::word::{Block, Word, keep_loop_scalar};
 
@@ -48,7 +51,11 @@ impl<'a> Machine<'a> {
 
     /// Runs a cycle and returns the planes of its weighted toggle count. `observe` sees each net's toggles.
     #[inline(always)]
-    pub fn clock_counting(&mut self, mut observe: impl FnMut(usize, Word)) -> Block {
+    pub fn clock_counting(
+        &mut self,
+        arithmetic: Arithmetic,
+        mut observe: impl FnMut(usize, Word),
+    ) -> Block {
         let mut counter = [Word::ZERO; 32];
         for step in &self.program.steps {
             match step {
@@ -61,6 +68,7 @@ impl<'a> Machine<'a> {
                 }
                 Step::Add { plane, adders } => {
                     self.add(
+                        arithmetic,
                         &mut counter[*plane..][..PLANES_PER_ADDER],
                         &self.program.adders[adders.clone()],
                     );
@@ -105,7 +113,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn add(&mut self, planes: &mut [Word], adders: &[Adder]) {
+    fn add(&mut self, arithmetic: Arithmetic, planes: &mut [Word], adders: &[Adder]) {
         let memory = Memory::new(&mut self.memory);
         let mut sums = [planes[0], planes[1], planes[2]];
         for Adder { addends, carry } in adders {
@@ -113,37 +121,15 @@ impl<'a> Machine<'a> {
             unsafe {
                 memory.store(
                     carry.bytes(),
-                    add_eight(&mut sums, |k| memory.load(addends[k].bytes())),
+                    add_eight::<false>(arithmetic, &mut sums, |k| {
+                        [memory.load(addends[k].bytes()), Word::ZERO]
+                    }),
                 )
             };
             keep_loop_scalar();
         }
         planes.copy_from_slice(&sums);
     }
-}
-
-/// Adds eight words to three planes of a counter, and returns the carry out of the third.
-#[inline(always)]
-pub fn add_eight(
-    [ones, twos, fours]: &mut [Word; PLANES_PER_ADDER],
-    addend: impl Fn(usize) -> Word,
-) -> Word {
-    let first = carry_save(ones, addend(0), addend(1));
-    let second = carry_save(ones, addend(2), addend(3));
-    let low_four = carry_save(twos, first, second);
-    let third = carry_save(ones, addend(4), addend(5));
-    let fourth = carry_save(ones, addend(6), addend(7));
-    let high_four = carry_save(twos, third, fourth);
-    carry_save(fours, low_four, high_four)
-}
-
-/// Adds two words to a plane, and returns the carry.
-#[inline(always)]
-fn carry_save(plane: &mut Word, a: Word, b: Word) -> Word {
-    let either = a ^ b;
-    let carry = (a & b) | (either & *plane);
-    *plane = *plane ^ either;
-    carry
 }
 
 /// Words that are reached by byte offsets, without bounds checks.

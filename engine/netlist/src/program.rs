@@ -7,12 +7,11 @@
 use std::ops::Range;
 
 use crate::Error;
+use crate::adder::{ADDENDS, PLANES_PER_ADDER};
 use crate::circuit::Op;
 use crate::schedule::{MAX_UPDATES, Schedule};
 use crate::word::Word;
 
-pub const ADDENDS: usize = 8;
-pub const PLANES_PER_ADDER: usize = 3;
 const UPDATES_PER_COUNT: usize = 128;
 
 /// The place of a word in a machine's memory, in bytes, which saves a shift at every access.

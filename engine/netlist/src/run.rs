@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use leakbench_cpu::Arithmetic;
+
 use crate::attribution::{NetCounters, NetMoments};
 use crate::circuit::{Circuit, Net};
 use crate::machine::Machine;
@@ -106,7 +108,7 @@ pub struct Finished {
 
 impl Run<'_> {
     #[inline(always)]
-    pub fn run(self) -> Finished {
+    pub fn run(self, arithmetic: Arithmetic) -> Finished {
         let (job, ports, rows) = (self.job, &self.circuit.ports, &self.rows);
         let own_seeds = rows.start * SEED_BYTES..rows.end * SEED_BYTES;
         let generator = |seeds: &[u8]| LaneRandom::new(&seeds[own_seeds.clone()]);
@@ -146,11 +148,13 @@ impl Run<'_> {
                 attributed.iter().position(|&chosen| chosen == cycle),
             ) {
                 (None, _) => machine.clock(),
-                (Some(sampler), None) => sampler.push(&mut machine.clock_counting(|_, _| {}), 0),
+                (Some(sampler), None) => {
+                    sampler.push(&mut machine.clock_counting(arithmetic, |_, _| {}), 0)
+                }
                 (Some(sampler), Some(index)) => {
                     let mut counters = NetCounters::new(self.circuit.nets());
-                    let mut total =
-                        machine.clock_counting(|net, toggles| counters.add(net, toggles));
+                    let mut total = machine
+                        .clock_counting(arithmetic, |net, toggles| counters.add(net, toggles));
                     moments[index] = counters.moments(self.classes());
                     sampler.push(&mut total, 0);
                 }

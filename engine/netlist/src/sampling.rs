@@ -57,7 +57,7 @@ impl Sampler {
     #[inline(always)]
     fn draw_gaussians(&mut self) {
         let (radii, angles) = (self.random.values(), self.random.values());
-        let [even, odd] = &mut self.gaussians;
+        let ([even, odd], noise) = (&mut self.gaussians, self.noise);
         for row in 0..32 {
             for k in 0..ELEMENTS {
                 even[row][k] = gaussian::minus_log_uniform(radii[row].0[k]);
@@ -66,8 +66,7 @@ impl Sampler {
         }
         for row in 0..32 {
             for k in 0..ELEMENTS {
-                [even[row][k], odd[row][k]] =
-                    gaussian::pair(even[row][k], angles[row].0[k], self.noise);
+                [even[row][k], odd[row][k]] = gaussian::pair(even[row][k], angles[row].0[k], noise);
             }
             keep_loop_scalar();
         }

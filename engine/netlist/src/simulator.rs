@@ -88,7 +88,7 @@ impl Simulator {
                     };
                     path.run(
                         #[inline(always)]
-                        |_| play.run(),
+                        |arithmetic| play.run(arithmetic),
                     )
                 }
                 _ => {
@@ -102,7 +102,7 @@ impl Simulator {
                     };
                     path.run(
                         #[inline(always)]
-                        |_| run.run(),
+                        |arithmetic| run.run(arithmetic),
                     )
                 }
             }
@@ -181,20 +181,15 @@ fn joined(words: Vec<Finished>, job: &Job, output_bytes: usize, taped: bool) -> 
         output_bytes,
         progress: Vec::with_capacity(operations),
         cycles,
-        samples: vec![0; job.recording.map_or(0, |_| cycles * operations)],
+        samples: job
+            .recording
+            .map_or_else(Vec::new, |_| samples_by_cycle(&words, cycles)),
         probed: vec![false; cycles * job.probes.len() * operations],
         moments: Vec::new(),
         taped,
     };
     for word in words {
         let rows = results.progress.len()..results.progress.len() + word.progress.len();
-        for (all, own) in results
-            .samples
-            .chunks_exact_mut(operations)
-            .zip(&word.samples)
-        {
-            all[rows.clone()].copy_from_slice(&own[..rows.len()]);
-        }
         for (all, own) in results
             .probed
             .chunks_exact_mut(operations)
@@ -214,4 +209,17 @@ fn joined(words: Vec<Finished>, job: &Job, output_bytes: usize, taped: bool) -> 
         }
     }
     results
+}
+
+fn samples_by_cycle(words: &[Finished], cycles: usize) -> Vec<i16> {
+    let operations: usize = words.iter().map(|word| word.progress.len()).sum();
+    let mut samples = Vec::with_capacity(cycles * operations);
+    for cycle in 0..cycles {
+        for word in words {
+            samples.extend_from_slice(
+                &word.samples.get(cycle).unwrap_or(&[0; LANES])[..word.progress.len()],
+            );
+        }
+    }
+    samples
 }

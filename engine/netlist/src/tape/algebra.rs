@@ -103,7 +103,7 @@ impl Algebra {
         }
     }
 
-    pub fn node(&mut self, op: Op, inputs: [Value; 3]) -> Value {
+    fn node(&mut self, op: Op, inputs: [Value; 3]) -> Value {
         *self.made.entry((op as u8, inputs)).or_insert_with(|| {
             let output = self.depths.len() as Value;
             let deepest = inputs

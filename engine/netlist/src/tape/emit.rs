@@ -1,18 +1,22 @@
 //! Lays out one cycle of a tape. Pairs are counted as soon as they exist and slots are reused as soon as they
-//! are free, so that the words in use stay in cache. The adders are those of `program`.
+//! are free, so that the words in use stay in cache. The adders are laid out as in `program`.
 
 use super::algebra::{Algebra, Node, Value};
-use super::{Adder, Cycle, Slot, Step};
-use crate::program::{ADDENDS, PLANES_PER_ADDER};
+use super::{Adder, Code, Cycle, Slot, Step};
+use crate::adder::{ADDENDS, PLANES_PER_ADDER};
 
 const GATES_PER_COUNT: usize = 96;
 const MAX_RUN: u16 = u16::MAX;
 
-/// Two values whose difference counts `weight` times.
+/// Two values whose difference, or its complement, counts `weight` times.
 pub struct Pair {
     pub values: [Value; 2],
+    pub inverted: bool,
     pub weight: u32,
 }
+
+/// For each plane, the pairs that wait for an adder: plain ones, then inverted ones.
+type Queues = [[Vec<[Value; 2]>; 2]];
 
 #[derive(Clone, Copy, Default)]
 struct Life {
@@ -24,6 +28,7 @@ struct Life {
 }
 
 pub struct Emitter {
+    code: Code,
     lives: Vec<Life>,
     free: Vec<Slot>,
     slots: usize,
@@ -34,6 +39,7 @@ pub struct Emitter {
 impl Emitter {
     pub fn new() -> Self {
         Self {
+            code: Code::default(),
             lives: Vec::new(),
             free: Vec::new(),
             slots: 1,
@@ -41,8 +47,9 @@ impl Emitter {
         }
     }
 
-    pub fn slots(&self) -> usize {
-        self.slots
+    /// The code, and how many slots it uses.
+    pub fn finish(self) -> (Code, usize) {
+        (self.code, self.slots)
     }
 
     pub fn slot(&self, value: Value) -> Slot {
@@ -93,8 +100,12 @@ impl Emitter {
             .for_each(|value| self.free_if_unused(value));
         pairs.sort_by_cached_key(|pair| (self.ready_after(pair), pair.values[1]));
 
-        let highest: u32 = pairs.iter().map(|pair| pair.weight).sum();
-        let mut queues = vec![Vec::new(); (u32::BITS - highest.leading_zeros()) as usize];
+        // Padding an inverted queue adds up to `ADDENDS` of each plane.
+        let weights = pairs.iter().map(|pair| pair.weight);
+        let highest =
+            weights.clone().sum::<u32>() + 2 * ADDENDS as u32 * weights.max().unwrap_or(0);
+        let mut queues =
+            vec![[Vec::new(), Vec::new()]; (u32::BITS - highest.leading_zeros()) as usize];
         let (mut pairs, mut done) = (pairs.into_iter().peekable(), 0);
         loop {
             while let Some(pair) = pairs.next_if(|pair| self.ready_after(pair) as usize <= done) {
@@ -102,41 +113,48 @@ impl Emitter {
                     .iter_mut()
                     .enumerate()
                     .filter(|(plane, _)| pair.weight >> plane & 1 == 1);
-                planes.for_each(|(_, queue)| queue.push(pair.values));
+                planes.for_each(|(_, queue)| queue[usize::from(pair.inverted)].push(pair.values));
             }
-            for plane in 0..queues.len() {
+            for (plane, inverted) in
+                (0..queues.len()).flat_map(|plane| [(plane, true), (plane, false)])
+            {
+                let queue = &mut queues[plane][usize::from(inverted)];
                 if done == nodes.len() {
-                    let padded = queues[plane].len().next_multiple_of(ADDENDS);
-                    queues[plane].resize(padded, [0, 0]);
+                    let padding = queue.len().next_multiple_of(ADDENDS) - queue.len();
+                    queue.extend(std::iter::repeat_n([0, 0], padding));
+                    let surplus = if inverted {
+                        (padding as u32) << plane
+                    } else {
+                        0
+                    };
+                    cycle.common_toggles = cycle.common_toggles.wrapping_sub(surplus);
                 }
-                while queues[plane].len() >= ADDENDS {
-                    self.add(&mut queues, plane, algebra.new_value(), cycle)?;
+                for _ in 0..queue.len() / ADDENDS {
+                    self.add(&mut queues, plane, inverted, algebra.new_value())?;
                 }
             }
             if done == nodes.len() {
                 break;
             }
             for node in nodes[done..].iter().take(GATES_PER_COUNT) {
-                self.evaluate(node, cycle)?;
+                self.evaluate(node)?;
                 done += 1;
             }
         }
         nodes
             .iter()
             .for_each(|node| self.life(node.output).ready_after = 0);
-        cycle.evaluations.shrink_to_fit();
-        cycle.adders.shrink_to_fit();
+        self.code.steps.push(Step::EndCycle);
         Some(())
     }
 
-    fn evaluate(&mut self, node: &Node, cycle: &mut Cycle) -> Option<()> {
+    fn evaluate(&mut self, node: &Node) -> Option<()> {
         let [a, b, c] = node.inputs.map(|input| self.read(input));
-        cycle
-            .evaluations
-            .push([a, b, c, self.allocate(node.output)?]);
-        match cycle.steps.last_mut() {
+        let output = self.allocate(node.output)?;
+        self.code.evaluations.push([a, b, c, output]);
+        match self.code.steps.last_mut() {
             Some(Step::Evaluate { op, count }) if *op == node.op && *count < MAX_RUN => *count += 1,
-            _ => cycle.steps.push(Step::Evaluate {
+            _ => self.code.steps.push(Step::Evaluate {
                 op: node.op,
                 count: 1,
             }),
@@ -146,33 +164,34 @@ impl Emitter {
 
     fn add(
         &mut self,
-        queues: &mut [Vec<[Value; 2]>],
+        queues: &mut Queues,
         plane: usize,
+        inverted: bool,
         carry: Value,
-        cycle: &mut Cycle,
     ) -> Option<()> {
         let pairs = std::array::from_fn(|_| {
-            queues[plane]
+            queues[plane][usize::from(inverted)]
                 .pop()
                 .unwrap_or([0, 0])
                 .map(|value| self.read(value))
         });
-        if let Some(queue) = queues.get_mut(plane + PLANES_PER_ADDER) {
+        if let Some([queue, _]) = queues.get_mut(plane + PLANES_PER_ADDER) {
             queue.push([0, carry]);
             self.hold(carry, 1);
         }
-        cycle.adders.push(Adder {
-            pairs,
-            carry: self.allocate(carry)?,
-        });
-        match cycle.steps.last_mut() {
-            Some(Step::Add { plane: last, count })
-                if usize::from(*last) == plane && *count < MAX_RUN =>
-            {
+        let carry = self.allocate(carry)?;
+        self.code.adders.push(Adder { pairs, carry });
+        match self.code.steps.last_mut() {
+            Some(Step::Add {
+                plane: last,
+                inverted: kind,
+                count,
+            }) if (usize::from(*last), *kind) == (plane, inverted) && *count < MAX_RUN => {
                 *count += 1
             }
-            _ => cycle.steps.push(Step::Add {
+            _ => self.code.steps.push(Step::Add {
                 plane: plane as u8,
+                inverted,
                 count: 1,
             }),
         }

@@ -16,8 +16,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use play::Play;
 
+use crate::adder::ADDENDS;
 use crate::circuit::{Circuit, Op};
-use crate::program::ADDENDS;
 use crate::run::{Job, Progress};
 use crate::schedule::Schedule;
 use assumptions::Assumptions;
@@ -29,15 +29,32 @@ type Slot = u16;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
-    Evaluate { op: Op, count: u16 },
-    Add { plane: u8, count: u16 },
+    EndCycle,
+    Evaluate {
+        op: Op,
+        count: u16,
+    },
+    Add {
+        plane: u8,
+        inverted: bool,
+        count: u16,
+    },
 }
 
-/// Adds the differences of eight pairs of words.
+/// Adds the differences of eight pairs of words or, in an inverted step, their agreements.
 #[derive(Clone, Copy, Debug)]
 struct Adder {
     pairs: [[Slot; 2]; ADDENDS],
     carry: Slot,
+}
+
+/// The work of all cycles, end to end, so that it can be fetched ahead of its use.
+#[derive(Debug, Default)]
+struct Code {
+    steps: Vec<Step>,
+    /// Three inputs and the output.
+    evaluations: Vec<[Slot; 4]>,
+    adders: Vec<Adder>,
 }
 
 #[derive(Debug, Default)]
@@ -46,19 +63,16 @@ struct Cycle {
     loads: Vec<(Slot, usize)>,
     /// Where a fresh `rdi` word goes.
     random: Vec<Slot>,
-    steps: Vec<Step>,
-    /// Three inputs and the output.
-    evaluations: Vec<[Slot; 4]>,
-    adders: Vec<Adder>,
     /// The next bits of the output, and whether each is inverted.
     stores: Vec<(Slot, bool)>,
-    /// The weighted toggles that every trace has.
+    /// The weighted toggles that every trace has, less what padding adds. It wraps around.
     common_toggles: u32,
 }
 
 /// Every slot in it is below `slots`.
 pub struct Tape {
     cycles: Vec<Cycle>,
+    code: Code,
     slots: usize,
     progress: Progress,
 }

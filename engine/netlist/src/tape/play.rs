@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 
-use super::{Cycle, Slot, Step, Tape};
+use leakbench_cpu::{Arithmetic, prefetch};
+
+use super::{Adder, Slot, Step, Tape};
+use crate::adder::{PLANES_PER_ADDER, add_eight};
 use crate::circuit::Op;
-use crate::machine::{Memory, add_eight};
+use crate::machine::Memory;
 use crate::ports::{planes_of, rows_of};
-use crate::program::PLANES_PER_ADDER;
 use crate::random::{LaneRandom, SEED_BYTES};
 use crate::run::{Finished, Job, Recording};
 use crate::sampling::Sampler;
 use crate::word::{Block, Word, keep_loop_scalar};
+
+const PREFETCH_BYTES: usize = 2048;
 
 pub struct Play<'a> {
     pub tape: &'a Tape,
@@ -23,7 +27,7 @@ pub struct Play<'a> {
 
 impl Play<'_> {
     #[inline(always)]
-    pub fn run(self) -> Finished {
+    pub fn run(self, arithmetic: Arithmetic) -> Finished {
         let (tape, job, rows) = (self.tape, self.job, &self.rows);
         let own_seeds = rows.start * SEED_BYTES..rows.end * SEED_BYTES;
         let mut masks = job
@@ -35,6 +39,11 @@ impl Play<'_> {
         inputs.extend(planes_of(job.sdi.rows(rows)));
         let mut memory = vec![Word::ZERO; tape.slots];
         let mut output = Vec::with_capacity(8 * self.output_bytes);
+        let mut rest = Rest {
+            steps: &tape.code.steps,
+            evaluations: &tape.code.evaluations,
+            adders: &tape.code.adders,
+        };
         for cycle in &tape.cycles {
             for &(slot, bit) in &cycle.loads {
                 memory[usize::from(slot)] = inputs[bit];
@@ -47,7 +56,10 @@ impl Play<'_> {
                     }
                 }
             }
-            sampler.push(&mut clock(cycle, &mut memory), cycle.common_toggles);
+            sampler.push(
+                &mut clock(arithmetic, &mut rest, &mut memory),
+                cycle.common_toggles,
+            );
             for &(slot, inverted) in &cycle.stores {
                 output.push(memory[usize::from(slot)] ^ Word::splat(inverted));
             }
@@ -64,21 +76,39 @@ impl Play<'_> {
     }
 }
 
+/// The code that has yet to run.
+struct Rest<'a> {
+    steps: &'a [Step],
+    evaluations: &'a [[Slot; 4]],
+    adders: &'a [Adder],
+}
+
 #[inline(always)]
-fn clock(cycle: &Cycle, memory: &mut [Word]) -> Block {
+fn take<'a, T>(items: &mut &'a [T], count: u16) -> &'a [T] {
+    prefetch_ahead(items.as_ptr());
+    items
+        .split_off(..count.into())
+        .expect("the steps count the code")
+}
+
+#[inline(always)]
+fn prefetch_ahead<T>(item: *const T) {
+    prefetch(item.wrapping_byte_add(PREFETCH_BYTES));
+}
+
+#[inline(always)]
+fn clock(arithmetic: Arithmetic, rest: &mut Rest, memory: &mut [Word]) -> Block {
     let memory = Memory::new(memory);
-    let at = |slot: Slot| usize::from(slot) * size_of::<Word>();
     let mut counter = [Word::ZERO; 32];
-    let (mut evaluations, mut adders) = (&cycle.evaluations[..], &cycle.adders[..]);
-    for &step in &cycle.steps {
-        match step {
+    loop {
+        match take(&mut rest.steps, 1)[0] {
+            Step::EndCycle => return counter,
             Step::Evaluate { op, count } => {
-                let run;
-                (run, evaluations) = evaluations.split_at(count.into());
+                let run = take(&mut rest.evaluations, count);
                 macro_rules! loops {
                     ($($name:ident)*) => {
                         match op {
-                            $(Op::$name => for &[a, b, c, output] in run {
+                            $(Op::$name => for [a, b, c, output] in run {
                                 // SAFETY: a tape's slots are below the length that its memory was given.
                                 unsafe {
                                     let inputs = [memory.load(at(a)), memory.load(at(b)), memory.load(at(c))];
@@ -90,26 +120,51 @@ fn clock(cycle: &Cycle, memory: &mut [Word]) -> Block {
                         }
                     };
                 }
-                loops!(And AndNot Nor Xor Xnor Mux);
+                loops!(And AndNot Nor Xor Mux);
             }
-            Step::Add { plane, count } => {
-                let run;
-                (run, adders) = adders.split_at(count.into());
+            Step::Add {
+                plane,
+                inverted,
+                count,
+            } => {
+                let run = take(&mut rest.adders, count);
                 let planes = &mut counter[plane.into()..][..PLANES_PER_ADDER];
-                let mut sums = [planes[0], planes[1], planes[2]];
-                for adder in run {
-                    // SAFETY: as above.
-                    unsafe {
-                        let addend = |k: usize| {
-                            memory.load(at(adder.pairs[k][0])) ^ memory.load(at(adder.pairs[k][1]))
-                        };
-                        memory.store(at(adder.carry), add_eight(&mut sums, addend));
-                    }
-                    keep_loop_scalar();
+                match inverted {
+                    false => add::<false>(arithmetic, run, memory, planes),
+                    true => add::<true>(arithmetic, run, memory, planes),
                 }
-                planes.copy_from_slice(&sums);
             }
         }
     }
-    counter
+}
+
+#[inline(always)]
+fn add<const INVERT: bool>(
+    arithmetic: Arithmetic,
+    adders: &[Adder],
+    memory: Memory,
+    planes: &mut [Word],
+) {
+    let mut sums = [planes[0], planes[1], planes[2]];
+    for Adder { pairs, carry } in adders {
+        prefetch_ahead(pairs);
+        // SAFETY: a tape's slots are below the length that its memory was given.
+        unsafe {
+            let addend = |k: usize| [memory.load(at(&pairs[k][0])), memory.load(at(&pairs[k][1]))];
+            memory.store(
+                at(carry),
+                add_eight::<INVERT>(arithmetic, &mut sums, addend),
+            );
+        }
+        keep_loop_scalar();
+    }
+    planes.copy_from_slice(&sums);
+}
+
+/// A slot's offset. The read is volatile, or the compiler shifts all of an adder's slots in a vector, and
+/// taking them out again costs as much as the additions.
+#[inline(always)]
+fn at(slot: &Slot) -> usize {
+    // SAFETY: a reference is valid to read.
+    usize::from(unsafe { std::ptr::read_volatile(slot) }) * size_of::<Word>()
 }

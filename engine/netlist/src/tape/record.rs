@@ -6,7 +6,7 @@ use super::algebra::{Algebra, Literal, Value};
 use super::assumptions::Assumptions;
 use super::emit::{Emitter, Pair};
 use super::{Cycle, Tape};
-use crate::circuit::{Channel, Circuit, Net, Op};
+use crate::circuit::{Channel, Circuit, Net};
 use crate::run::{Progress, TAIL_CYCLES};
 use crate::schedule::{Schedule, staging_net};
 
@@ -82,9 +82,11 @@ pub fn record(
     }
     (progress.pdi_words, progress.sdi_words) = (feeds[0].taken, feeds[1].taken);
     let complete = progress.cycles > 0 && cycles.len() as u32 == deadline;
-    complete.then(|| Tape {
+    let (code, slots) = recorder.emitter.finish();
+    complete.then_some(Tape {
         cycles,
-        slots: recorder.emitter.slots(),
+        code,
+        slots,
         progress,
     })
 }
@@ -207,11 +209,8 @@ impl<'a> Recorder<'a> {
             }
         }
         let pair = |((a, b, inverted), weight)| Pair {
-            values: if inverted {
-                [0, self.algebra.node(Op::Xnor, [a, b, 0])]
-            } else {
-                [a, b]
-            },
+            values: [a, b],
+            inverted,
             weight,
         };
         let pairs = weights.into_iter().map(pair).collect();
