@@ -17,7 +17,7 @@ from leakbench.analysis.leakage.moments import Floats
 from leakbench.analysis.leakage.noise import NoiseResponse
 from leakbench.analysis.leakage.thresholds import Level
 from leakbench.analysis.leakage.welch import Contrast, Indices, judge, variance_from
-from leakbench.analysis.result import BULK
+from leakbench.analysis.result import BULK, INTERNAL
 
 TILE = 256
 _TRACES_AT_ONCE = 512
@@ -45,7 +45,7 @@ class PairSearch:
     strongest: tuple[LeakingPair, ...]
     heat_map: NDArray[np.float32] = field(metadata=BULK, repr=False)
     edges: Indices = field(metadata=BULK, repr=False)
-    noise_responses: tuple[NoiseResponse, ...] = field(metadata=BULK, repr=False)
+    noise_responses: tuple[NoiseResponse, ...] = field(metadata=INTERNAL, repr=False)
 
 
 class PairMoments:

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from leakbench._engine import cores, cpu_paths, emulator
 from leakbench.captures.bench import Bench, BenchInfo, Operations, Outcome
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.benches.emulator.faults import fault_error, lacks_memory
 from leakbench.captures.benches.emulator.models import blind_spots, chosen_weights
 from leakbench.captures.benches.emulator.program import Program, Step
-from leakbench.captures.benches.options import check_names, positive_number
 from leakbench.captures.firmware.operations import Shape, refusal, shape_of, too_long
 from leakbench.captures.settings import DEFAULT_NOISE, Settings
 from leakbench.captures.timeline import Audit, Dependence, Site, Timeline, Usage
 from leakbench.captures.traces import BATCH_MULTIPLE, UnequalLengthError
-from leakbench.errors import LeakbenchError, unknown_name
+from leakbench.errors import LeakbenchError
 
 T = TypeVar("T")
 
@@ -31,24 +31,23 @@ _MAX_TRACE_SAMPLES = 100_000_000
 
 class EmulatorBench(Bench):
     def __init__(self, program: Program, settings: Settings) -> None:
-        options = settings.bench_option
-        check_names(options, ("cpu_path", "instruction_limit", "threads"), "sim")
-        if options.get("cpu_path") not in (None, *cpu_paths()):
-            raise unknown_name("cpu_path of this machine", str(options["cpu_path"]), cpu_paths())
+        options = BenchOptions(settings.bench_option)
+        options.allow_only(("cpu_path", "instruction_limit", "threads"))
         self.build, self._program = program.build, program
         self._weights = chosen_weights(settings)
         self._noise = DEFAULT_NOISE if settings.noise is None else settings.noise
-        self._instruction_limit = positive_number(options, "instruction_limit", 10**15)
-        threads = positive_number(options, "threads", 4096)
-        self._threads = threads or cores()
+        self._instruction_limit = (
+            options.whole("instruction_limit", 0, 1, 10**15) if "instruction_limit" in options else None
+        )
+        self._threads = options.whole("threads", cores(), 1, 4096)
         self.lanes = BATCH_MULTIPLE * self._threads
         self._tried: set[Shape] = set()
         self._machine = emulator.Machine(
             self.build.board.core,
             program.regions,
             wait_states=settings.wait_states,
-            cpu_path=options.get("cpu_path"),
-            threads=threads,
+            cpu_path=options.choice("cpu_path", cpu_paths()[0], cpu_paths()),
+            threads=self._threads,
         )
         self.info = BenchInfo(
             "simulated",

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from leakbench._engine import cores
 from leakbench.captures.bench import Bench, BenchInfo, InputTooLongError, Operations, Outcome
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.cores import CoreBuild, lwc_words
 from leakbench.captures.cores.core_build import random_operations
-from leakbench.captures.cores.options import BenchOptions, read_conditions
+from leakbench.captures.cores.options import read_conditions
 from leakbench.captures.cores.simulation import Conditions, Recording, Simulated
 from leakbench.captures.settings import DEFAULT_NOISE, Settings
 from leakbench.captures.traces import BATCH_MULTIPLE, UnequalLengthError, UnusableTracesError

@@ -59,8 +59,8 @@ impl Sampler {
         let (radii, angles) = (self.random.values(), self.random.values());
         let ([even, odd], noise) = (&mut self.gaussians, self.noise);
         for row in 0..32 {
-            for k in 0..ELEMENTS {
-                even[row][k] = gaussian::minus_log_uniform(radii[row].0[k]);
+            for (value, &word) in even[row].iter_mut().zip(&radii[row].0) {
+                *value = gaussian::minus_log_uniform(word);
             }
             keep_loop_scalar();
         }
