@@ -8,6 +8,7 @@ from typing import Any
 
 from leakbench.captures.settings import OPTIONS, Settings
 from leakbench.captures.text import read_toml
+from leakbench.captures.text_paths import written_path
 from leakbench.errors import LeakbenchError, unknown_name
 
 FORMAT_VERSION = 1
@@ -55,8 +56,11 @@ def _checked(table: dict[str, Any], folder: Path) -> CampaignFile:
     target, out = table.pop("target"), table.pop("out", None)
     own = {name: table.pop(name) for name in ("statistics_only", "order") if name in table}
     Settings.from_options(table)
-    target = str(folder / target) if ":" not in target and (folder / target).exists() else target
-    return CampaignFile(target, table, report_notes(report), folder / out if out else None, **own)
+    if ":" not in target and (path := written_path(folder, target)).exists():
+        target = str(path)
+    return CampaignFile(
+        target, table, report_notes(report), written_path(folder, out) if out else None, **own
+    )
 
 
 def report_notes(report: Mapping[str, Any]) -> dict[str, Any]:

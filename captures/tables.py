@@ -9,10 +9,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from leakbench.captures.text import MAX_TEXT_BYTES, check_size, read_lines
+from leakbench.captures.text import read_lines
 from leakbench.errors import LeakbenchError
 
 _SAMPLE_LINES = 400
@@ -101,11 +98,6 @@ class Table:
             except (ValueError, IndexError):
                 pass  # the slow way reads more spellings, and names the cell at fault
         return [self.number(row, column) for column in columns]
-
-    def column(self, column: int) -> NDArray[np.float64]:
-        """Return a whole numeric column."""
-        check_size(self.path, 4 * MAX_TEXT_BYTES)
-        return np.fromiter((self.numbers(row, (column,))[0] for row in self.rows()), np.float64)
 
 
 def open_table(path: Path, *, one_column: bool = False) -> Table:

@@ -1,6 +1,9 @@
-"""Text and TOML files as people really save them: any common encoding, byte-order mark or line ending."""
+"""Text, TOML and JSON files as people really save them: any common encoding, byte-order mark or line ending."""
 
 import codecs
+import io
+import json
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,8 +14,10 @@ from leakbench.errors import LeakbenchError
 MAX_TEXT_BYTES = 256 << 20  # of a file that is read whole
 MAX_TOML_BYTES = 1 << 20
 MAX_LINE_CHARACTERS = 64 << 20
+MAX_DEPTH = 32  # of tables and lists inside each other
 
 _PROBE_BYTES = 1 << 16
+_MAX_INTEGER_BITS = 1000  # so that it fits a float
 _MARKS = (  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -22,6 +27,10 @@ _MARKS = (  # UTF-32's little-endian mark starts with UTF-16's, so it comes firs
 )
 _WINDOWS_FALLBACK = "leakbench-windows-1252"
 _END_OF_FILE_MARK = "\x1a"
+# tomllib takes quadratic time and memory over the parts of a dotted key.
+_DEEP_KEY = re.compile(
+    rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}"""
+)
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
 
 
@@ -70,7 +79,14 @@ def read_lines(path: Path) -> Iterator[str]:
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Return a whole file of at most `limit` bytes. Every line ends in a line feed."""
     check_size(path, limit)
-    return "".join(f"{line}\n" for line in read_lines(path))
+    text = io.StringIO()
+    for line in read_lines(path):
+        if text.tell() > limit:  # a pipe or a device has no size to check first
+            raise LeakbenchError(
+                f"{path} has over {limit:,} bytes, which is the limit. Is it the right file?"
+            )
+        text.write(f"{line}\n")
+    return text.getvalue()
 
 
 def check_size(path: Path, limit: int) -> None:
@@ -84,11 +100,39 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_TOML_BYTES)
     try:
         try:
-            return tomllib.loads(text)
+            return _parsed_toml(text)
         except tomllib.TOMLDecodeError:
-            return tomllib.loads(text.translate(_TYPOGRAPHY))
+            return _parsed_toml(text.translate(_TYPOGRAPHY))
     except (ValueError, RecursionError) as error:
         raise LeakbenchError(
             f"{path} is not valid TOML: {error}. Write each line as name = value, with text in quotes "
             "('single' ones for Windows paths), a point in decimals, and # before a title or remark."
         ) from error
+
+
+def parsed_json(text: str | bytes) -> Any:
+    """Parse JSON whose values later code can walk and print. Raises ValueError."""
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise ValueError(f"it is nested over {MAX_DEPTH} deep") from None
+    _check_values(value)
+    return value
+
+
+def _parsed_toml(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):
+        raise ValueError(f"a name has over {MAX_DEPTH} parts")
+    table = tomllib.loads(text)
+    _check_values(table)
+    return table
+
+
+def _check_values(value: Any, depth: int = 0) -> None:
+    if isinstance(value, dict | list):
+        if depth == MAX_DEPTH:
+            raise ValueError(f"it is nested over {MAX_DEPTH} deep")
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_values(item, depth + 1)
+    elif isinstance(value, int) and value.bit_length() > _MAX_INTEGER_BITS:
+        raise ValueError(f"a number has over {_MAX_INTEGER_BITS} bits")

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from leakbench.captures.tables import Row, Table, is_number, open_table
 from leakbench.errors import LeakbenchError, unknown_name
 
+MAX_COLUMNS = 1000
+
 _BATCH = 10_000
 _FIRST_BATCH = 1000
 _CLASS_WORDS = {"class", "classes", "label", "labels", "group", "set", "population"}
@@ -92,6 +94,10 @@ def open_timings(
     table = open_table(path, one_column=labels is not None)
     if not table.numeric_columns:
         raise LeakbenchError(f"{path} has no column of numbers. Give a row per measurement, as CLASS,TIME.")
+    if table.width > MAX_COLUMNS:
+        raise LeakbenchError(
+            f"{path} has {table.width:,} columns, and the limit is {MAX_COLUMNS:,}. Give a row per measurement."
+        )
     chosen = [time_column] if isinstance(time_column, int | str) else list(time_column or ())
     times = tuple(_position(table, column) for column in chosen)
     if len(times) > 2 or len(set(times)) < len(times):

@@ -9,10 +9,8 @@ import numpy as np
 
 from leakbench.captures.ciphers import Cipher
 from leakbench.captures.randomness import random_rows
-from leakbench.captures.text import read_text
+from leakbench.captures.text import MAX_TEXT_BYTES, check_size, read_lines
 from leakbench.errors import LeakbenchError
-
-MAX_FILE_BYTES = 256 << 20
 
 _FIELDS = {"key": "key", "nonce": "nonce", "pt": "message", "ad": "ad", "ct": "ciphertext"}
 _ASSIGNMENT = re.compile(r"(\w+)\s*=\s*(.*)")
@@ -31,11 +29,22 @@ class Record:
     ciphertext: bytes | None
 
 
-def read_vectors(path: Path, cipher: Cipher) -> list[Record]:
-    """Read a known-answer file, and check that its sizes are the cipher's."""
+def read_vectors(path: Path, cipher: Cipher | None = None) -> list[Record]:
+    """Read a known-answer file, and check that its sizes are the cipher's, or else its first record's."""
     if not path.is_file():
         raise LeakbenchError(f"There is no known-answer file '{path}'. Check the path.")
-    records = [_record(path, line, values, cipher) for line, values in _assignments(path)]
+    check_size(path, MAX_TEXT_BYTES)
+    records = []
+    for line, values in _assignments(path):
+        place = f"'{path}', record at line {line}"
+        records.append(record := _record(place, line, values))
+        for name in ("key", "nonce"):
+            expected = getattr(cipher, f"{name}_bytes") if cipher else len(getattr(records[0], name))
+            if (found := len(getattr(record, name))) != expected:
+                raise LeakbenchError(
+                    f"{place}: the {name} has {found} bytes, but {cipher.name if cipher else 'the first record'} "
+                    f"takes {expected}. Use this cipher's own file."
+                )
     if not records:
         raise LeakbenchError(
             f"'{path}' holds no known answers. Records are lines of Key =, Nonce =, PT =, AD =, CT =."
@@ -75,7 +84,7 @@ def _assignments(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each record's first line number and values. A repeated name starts the next record."""
     values: dict[str, str] = {}
     first = 0
-    for number, raw in enumerate(read_text(path, MAX_FILE_BYTES).splitlines(), 1):
+    for number, raw in enumerate(read_lines(path), 1):
         line = raw.partition("#")[0].strip()
         match = _ASSIGNMENT.fullmatch(line)
         name = match[1].lower() if match else ""
@@ -95,8 +104,7 @@ def _assignments(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         yield first, values
 
 
-def _record(path: Path, line: int, values: dict[str, str], cipher: Cipher) -> Record:
-    place = f"'{path}', record at line {line}"
+def _record(place: str, line: int, values: dict[str, str]) -> Record:
     parsed = {}
     for name, attribute in _FIELDS.items():
         if name not in values and name in ("key", "pt", "ct"):
@@ -107,11 +115,5 @@ def _record(path: Path, line: int, values: dict[str, str], cipher: Cipher) -> Re
             raise LeakbenchError(
                 f"{place}: {name.upper()} is not hex with two digits a byte. Mend it."
             ) from None
-    for name, expected in (("key", cipher.key_bytes), ("nonce", cipher.nonce_bytes)):
-        if len(parsed[name]) != expected:
-            raise LeakbenchError(
-                f"{place}: the {name} has {len(parsed[name])} bytes, but {cipher.name} takes {expected}. "
-                "Use this cipher's own file."
-            )
     count = values.get("count", "")
     return Record(int(count) if count.isdecimal() and len(count) < 19 else line, **parsed)

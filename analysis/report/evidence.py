@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import Any
 
 from leakbench.analysis.render.tables import flattened, render_csv
@@ -45,7 +45,10 @@ def value_differences(reported: Mapping[str, Any], found: Mapping[str, Any]) -> 
     now = dict(flattened(found))
     then = {name: value for name, value in flattened(reported) if not _LOCATIONS.search(name)}
     # A later release may add keys, but a list that grew, or a test that went missing, is a difference.
-    parents = {name.rsplit(".", depth)[0] for name in then for depth in range(name.count(".") + 1)}
+    depth = 1 + max((name.count(".") for name in now), default=0)
+    parents = {
+        parent for name in then for parent in accumulate(name.split(".", depth)[:depth], "{}.{}".format)
+    }
     added = [
         name
         for name in now
@@ -83,7 +86,7 @@ def _equal(old: Any, new: Any) -> bool:
 
 def _readable(page: str) -> Iterator[tuple[str, str]]:
     """Yield each visible number or verdict, with the words before it."""
-    text = " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)).split())
+    text = " ".join(html.unescape(re.sub(r"<style>[^<]*|<[^<>]*>", " ", page)).split())
     words = r"no-leak-detected|inconclusive|invalid|\bleak\b|not met|\bmet\b|passed|failed"
     for match in re.finditer(f"{_NUMBER.pattern}|{words}", text):
         yield text[max(0, match.start() - 40) : match.end()], match[0]

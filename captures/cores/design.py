@@ -11,6 +11,7 @@ from typing import Any
 
 from leakbench.captures.cores.sources import Values
 from leakbench.captures.text import read_lines, read_toml
+from leakbench.captures.text_paths import written_path
 from leakbench.errors import LeakbenchError
 
 VERILOG, VHDL = (".v", ".sv"), (".vhd", ".vhdl")
@@ -137,7 +138,9 @@ def _from_toml(path: Path) -> Design:
         parameters=_plain_values(value("rtl.generics", Mapping, {}) | value("rtl.parameters", Mapping, {})),
         macros=_plain_values(value("rtl.defines", Mapping, {})),
         vhdl_standard={"87": "93c", "93": "93c", "00": "00", "02": "02"}.get(str(standard)[-2:], "08"),
-        vector_files=tuple(_beside(path, file_name(entry)) for entry in vectors) if all(vectors) else (),
+        vector_files=tuple(written_path(path.parent, file_name(entry)) for entry in vectors)
+        if all(vectors)
+        else (),
         algorithm=value("lwc.aead.algorithm", str),
         shares=(value("lwc.ports.pdi.num_shares", int), value("lwc.ports.sdi.num_shares", int)),
     )
@@ -147,12 +150,8 @@ def _plain_values(table: Mapping[str, Any]) -> Values:
     return {name: value if isinstance(value, int) else str(value) for name, value in table.items()}
 
 
-def _beside(listing: Path, name: str) -> Path:
-    return listing.parent / name.replace("\\", "/")
-
-
 def _existing(listing: Path, name: str) -> Path:
-    if not os.path.isfile(path := _beside(listing, name)):  # noqa: PTH113 - never raises
+    if not (path := written_path(listing.parent, name)).is_file():
         raise LeakbenchError(
             f"{listing} lists {name}, which is not there. Mend the list, or restore the file or link."
         )

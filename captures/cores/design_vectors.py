@@ -1,7 +1,6 @@
 """The answers that a user's design is held to, and the cipher that they describe."""
 
 import hashlib
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from leakbench.captures.ciphers import Bytes, Cipher
 from leakbench.captures.cores.design import Design, files_under
 from leakbench.captures.cores.lwc_cases import VectorSet, read_vector_set
 from leakbench.captures.paths import cache_folder
-from leakbench.captures.text import read_text
 from leakbench.captures.vectors import Record, read_vectors
 from leakbench.errors import LeakbenchError
 
@@ -49,7 +47,7 @@ def references(design: Design) -> Iterator[Reference]:
     for folder in folders:
         yield _from_set(design, read_vector_set(*(folder / f"{port}.txt" for port in ("pdi", "sdi", "do"))))
     for path in nist_files[:MAX_CANDIDATES]:
-        records = read_vectors(path, _sizes_in(path))
+        records = read_vectors(path)
         yield Reference(str(path), _cipher_of(design, records, None), records, path)
     if not folders and not nist_files:
         named = [cipher for cipher in _known_ciphers() if cipher.name == (design.algorithm or "").lower()]
@@ -106,15 +104,6 @@ def _gives(cipher: Cipher, record: Record) -> bool:
     return (
         cipher.model.encrypt(inputs.key, inputs.nonce, inputs.ad, inputs.data).tobytes() == record.ciphertext
     )
-
-
-def _sizes_in(path: Path) -> Cipher:
-    text = read_text(path)
-    found = (
-        re.search(rf"(?im)^\s*{name}[ \t]*=[ \t]*(?:0x)?([0-9a-f \t]*)", text) for name in ("Key", "Nonce")
-    )
-    key_bytes, nonce_bytes = (len("".join(match[1].split())) // 2 if match else 0 for match in found)
-    return Cipher("the file's first record", key_bytes, nonce_bytes, 0, _DEFAULT_BLOCK_BYTES)
 
 
 def _as_nist_file(records: Sequence[Record]) -> Path:

@@ -54,8 +54,9 @@ def read_vector_set(pdi_path: Path, sdi_path: Path, do_path: Path) -> VectorSet:
     while not inputs.at_end():
         code = inputs.word()
         if code == Code.ACTIVATE_KEY:
-            keys.word()
-            key = keys.segments().get(Segment.KEY, b"")
+            loads, key = keys.word() == Code.LOAD_KEY, keys.segments().get(Segment.KEY, b"")
+            if not loads or not key:
+                raise _mismatch(f"{sdi_path} has something other than a key where one is due")
             continue
         given, (answer, status) = inputs.segments(), outputs.answer()
         if code == Code.HASH:
@@ -69,17 +70,30 @@ def read_vector_set(pdi_path: Path, sdi_path: Path, do_path: Path) -> VectorSet:
         named = tuple(_NAMES[Segment(kind)] for kind in given)
         order = named if code == Code.DECRYPT else order if decrypts else (*named, "tag")
         decrypts |= code == Code.DECRYPT
+        if status != Code.SUCCESS and (code, status) != (Code.DECRYPT, Code.FAILURE):
+            raise _mismatch(f"{do_path} answers instruction {code:X} with the status {status:X}")
         if status == Code.SUCCESS:
+            if not key:
+                raise _mismatch(f"{pdi_path} has an operation before it activates a key")
             records.append(_record(len(records) + 1, key, given | answer))
+    for reader, path in ((outputs, do_path), (keys, sdi_path)):
+        if not reader.at_end():
+            raise _mismatch(
+                f"{path} goes on after the last operation of {pdi_path.name}, which may be cut short"
+            )
     if not records:
         raise LeakbenchError(
             f"{pdi_path} has no encryption, so it cannot vouch for a cipher. Generate AEAD vectors."
         )
     block_bits = pdi_file.setting("block_size") or ""
-    block_bytes = int(block_bits) // 8 if block_bits.isdecimal() else None
+    block_bytes = int(block_bits) // 8 if block_bits.isdecimal() and len(block_bits) <= 5 else None
     return VectorSet(
         pdi_path.parent, bus_bits, pdi, sdi, do_file, records, decrypts, order, hash_bytes, block_bytes
     )
+
+
+def _mismatch(cause: str) -> LeakbenchError:
+    return LeakbenchError(f"{cause}. Use pdi, sdi and do files that were generated together.")
 
 
 def _record(count: int, key: bytes, segments: dict[int, bytes]) -> Record:
@@ -125,10 +139,10 @@ class _Reader:
 
     def segments(self) -> dict[int, bytes]:
         """Read an instruction's segments, joined by type."""
-        joined: dict[int, bytes] = {}
+        pieces: dict[int, list[bytes]] = {}
         for kind, data in self._each_segment():
-            joined[kind] = joined.get(kind, b"") + data
-        return joined
+            pieces.setdefault(kind, []).append(data)
+        return {kind: b"".join(data) for kind, data in pieces.items()}
 
     def answer(self) -> tuple[dict[int, bytes], int]:
         """Read output segments and their status. A failure may come without segments."""
@@ -146,7 +160,5 @@ class _Reader:
         start = self._position
         self._position += length + -length % self._word_bytes
         if self._position > len(self._content):
-            raise LeakbenchError(
-                f"{self._path} ends too early. Use pdi, sdi and do files that were generated together."
-            )
+            raise _mismatch(f"{self._path} ends too early")
         return self._content[start : start + length]

@@ -16,7 +16,8 @@ from leakbench.captures.text import read_text
 from leakbench.errors import LeakbenchError
 
 END = "###EOF"
-_WORDS = re.compile(r"(INS|HDR|DAT|STT)\s*=\s*([0-9A-FX\-\s]*?)\s*(?:#.*)?", re.IGNORECASE)
+MAX_FILE_BYTES = 64 << 20
+_WORDS = re.compile(r"(INS|HDR|DAT|STT)\s*=([0-9A-FX\-\s]*+)(?:#.*)?", re.IGNORECASE)
 _DONT_CARE = re.compile("[X-]")
 _DIGITS_PER_LINE = 64 * 6  # whole words at every bus width, with up to four shares
 
@@ -40,7 +41,7 @@ class VectorFile:
 
     @classmethod
     def read(cls, path: Path) -> "VectorFile":
-        return cls.parse(read_text(path), str(path))
+        return cls.parse(read_text(path, MAX_FILE_BYTES), str(path))
 
     @classmethod
     def parse(cls, text: str, name: str) -> "VectorFile":

@@ -10,8 +10,10 @@ import numpy as np
 
 from leakbench.captures.export.chipwhisperer import write_project
 from leakbench.captures.export.ets import write_ets
+from leakbench.captures.export.fobos import write_fobos
 from leakbench.captures.export.npy import write_npy
 from leakbench.captures.export.trs import write_trs
+from leakbench.captures.formats.companions import FOBOS_TRACES, index_path
 from leakbench.captures.formats.description import LABELS_FIELD
 from leakbench.captures.store import StoreWriter, is_store
 from leakbench.captures.store.writer import safe_name
@@ -41,6 +43,7 @@ _WRITERS: dict[str, tuple[str, Writer]] = {
     ".ets": ("ETS", write_ets),
     ".trs": ("TRS", write_trs),
     ".cwp": ("ChipWhisperer project", write_project),
+    ".fobos": ("FOBOS", write_fobos),
 }
 
 
@@ -49,7 +52,7 @@ def format_name(destination: Path) -> str:
     if destination.suffix.lower() not in _WRITERS:
         raise LeakbenchError(
             f"leakbench cannot write {destination.suffix} files. End the name in .zarr (a store), .npy, .ets, "
-            ".trs or .cwp."
+            ".trs, .cwp or .fobos."
         )
     return _WRITERS[destination.suffix.lower()][0]
 
@@ -89,7 +92,8 @@ def _check_free(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise LeakbenchError(f"{path} already exists. Choose another name, or add --overwrite.")
     is_project_data = path.name.endswith("_data") and (path / "traces").is_dir()
-    if path.is_dir() and not (is_store(path) or is_project_data) and any(path.iterdir()):
+    is_ours = is_store(path) or is_project_data or index_path(path / FOBOS_TRACES).is_file()
+    if path.is_dir() and not is_ours and any(path.iterdir()):
         raise LeakbenchError(
             f"{path} is a folder of other things, and is never replaced. Choose another name."
         )

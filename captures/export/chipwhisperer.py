@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from leakbench.captures.columns import stacked
-from leakbench.captures.export.npy import append_fields, append_rows, write_index
+from leakbench.captures.export.npy import append_fields, append_rows, packed_fields, write_index
+from leakbench.captures.formats.chipwhisperer import ARRAYS
 from leakbench.captures.formats.npy import open_array
 from leakbench.captures.traces import Batch, TraceInfo
 
 _SEGMENT_TRACES = 10_000
-# The format has one input field, so an AEAD's inputs are packed in this order.
-_PACKED = {"textin": ("nonce", "ad", "message", "plaintext"), "textout": ("ciphertext",), "keylist": ("key",)}
 
 
 def write_project(path: Path, info: TraceInfo, batches: Iterator[Batch]) -> list[str]:
@@ -24,10 +23,8 @@ def write_project(path: Path, info: TraceInfo, batches: Iterator[Batch]) -> list
     files: dict[str, Path] = {}
     done = 0
     for batch in batches:
-        arrays = {"traces": batch.samples.astype(np.float64)}
-        for array, names in _PACKED.items():
-            parts = [batch.fields[name].reshape(len(batch), -1) for name in names if name in batch.fields]
-            arrays[array] = np.hstack(parts or [np.zeros((len(batch), 0))]).astype(np.uint8)
+        packed = {ARRAYS[name]: rows for name, rows in packed_fields(batch).items()}
+        arrays = {"traces": batch.samples.astype(np.float64)} | packed
         for segment in range(done // _SEGMENT_TRACES, -(-(done + len(batch)) // _SEGMENT_TRACES)):
             first = segment * _SEGMENT_TRACES - done
             for array, rows in arrays.items():

@@ -14,6 +14,22 @@ from leakbench.captures.formats.description import describe
 from leakbench.captures.formats.npy import open_array
 from leakbench.captures.traces import Batch, TraceInfo
 
+# Some formats have one input field, so an AEAD's inputs are packed in this order.
+_PACKED = {
+    "plaintext": ("nonce", "ad", "message", "plaintext"),
+    "ciphertext": ("ciphertext",),
+    "key": ("key",),
+}
+
+
+def packed_fields(batch: Batch) -> dict[str, NDArray[np.uint8]]:
+    """Return the plaintext, ciphertext and key as bytes. One that the traces lack has no columns."""
+    packed = {}
+    for field, names in _PACKED.items():
+        parts = [batch.fields[name].reshape(len(batch), -1) for name in names if name in batch.fields]
+        packed[field] = np.hstack(parts or [np.zeros((len(batch), 0))]).astype(np.uint8)
+    return packed
+
 
 def append_rows(path: Path, rows: NDArray[Any], total: int) -> None:
     """Add rows to a .npy file that will have `total` of them in the end."""

@@ -11,6 +11,7 @@ from typing import Any
 _ALLOCATED, _WRITABLE = 2, 1
 _FUNCTION, _SECTION, _FILE = 2, 3, 4
 _LOCAL, _WEAK = 0, 2
+_MAX_NAME_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,11 @@ class Elf:
             rows = [(row[0], *row[3:], *row[1:3]) for row in struct.iter_unpack("<IBxHQQ", table.data())]
         symbols = []
         for name_offset, value, size, info, section in rows:
-            name = names[name_offset : names.index(0, name_offset)].decode(errors="replace")
+            name = (
+                names[name_offset : name_offset + _MAX_NAME_BYTES]
+                .partition(b"\0")[0]
+                .decode(errors="replace")
+            )
             binding, kind = divmod(info, 16)
             if name and kind not in (_SECTION, _FILE) and not name.startswith(("$", ".L")):
                 address = value & ~1 if kind == _FUNCTION and self.machine == "EM_ARM" else value

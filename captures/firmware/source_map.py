@@ -5,11 +5,13 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeVar
 
 from leakbench.captures.firmware.elf import Elf
 
 Line = tuple[str, int]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,10 @@ class _Span:
 
 
 class SourceMap:
-    """Reads DWARF. Without any, every line is unknown."""
+    """Reads DWARF. Where it is missing or damaged, lines are unknown."""
 
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
-        self._units: list[Any] = list(self._dwarf.iter_CUs()) if elf.file.has_dwarf_info(strict=True) else []
         self._inlined: dict[int, list[_Span]] = {}
 
     def line(self, address: int) -> Line:
@@ -38,7 +39,7 @@ class SourceMap:
             return ()
         unit = row[1]
         if unit.cu_offset not in self._inlined:
-            self._inlined[unit.cu_offset] = list(self._inlined_calls(unit))
+            self._inlined[unit.cu_offset] = _readable(self._inlined_calls(unit))
         spans = self._inlined[unit.cu_offset]
         return tuple(span.line for span in reversed(spans) if span.start <= address < span.stop)
 
@@ -52,8 +53,16 @@ class SourceMap:
 
     @cached_property
     def _rows(self) -> list[tuple[_Span, Any]]:
-        rows = [(span, unit) for unit in self._units for span in self._line_spans(unit)]
+        rows = [
+            (span, unit) for unit in _readable(self._units()) for span in _readable(self._line_spans(unit))
+        ]
         return sorted(rows, key=lambda row: row[0].start)
+
+    def _units(self) -> Iterator[Any]:
+        # The old .zdebug sections are left alone, as pyelftools unpacks them without limit.
+        names = {section.name for section in self._elf.file.iter_sections()}
+        if ".debug_info" in names and ".zdebug_info" not in names:
+            yield from self._dwarf.iter_CUs()
 
     def _line_spans(self, unit: Any) -> Iterator[_Span]:
         program = self._dwarf.line_program_for_CU(unit)
@@ -87,15 +96,18 @@ class SourceMap:
     def _inlined_calls(self, unit: Any) -> Iterator[_Span]:
         """Yield outer calls before the calls within them."""
         files = self._files(unit)
-        linked = True
+        linked, position = True, -1
         for entry in unit.iter_DIEs():
+            if entry.offset <= position:
+                raise ValueError("an entry's sibling lies before it")
+            position = entry.offset
             if entry.tag == "DW_TAG_subprogram" and "DW_AT_low_pc" in entry.attributes:
                 linked = self._was_linked(entry.attributes["DW_AT_low_pc"].value)
             if linked and entry.tag == "DW_TAG_inlined_subroutine" and "DW_AT_call_line" in entry.attributes:
                 file, line = (entry.attributes[f"DW_AT_call_{name}"].value for name in ("file", "line"))
                 for start, stop in self._address_ranges(unit, entry):
                     if line:
-                        yield _Span(start, stop, (files.get(file, ""), line))
+                        yield _Span(int(start), int(stop), (files.get(file, ""), int(line)))
 
     def _address_ranges(self, unit: Any, entry: Any) -> Iterator[tuple[int, int]]:
         if high := entry.attributes.get("DW_AT_high_pc"):
@@ -112,10 +124,20 @@ class SourceMap:
                     yield item.begin_offset + shift, item.end_offset + shift
 
 
+def _readable(items: Iterator[T]) -> list[T]:
+    """Return all, or nothing. pyelftools raises every sort of exception, and a test's result needs no lines."""
+    try:
+        return list(items)
+    except MemoryError:
+        raise
+    except Exception:
+        return []
+
+
 def _sequence_spans(states: list[Any], files: dict[int, str]) -> Iterator[_Span]:
     """Clang gives line 0 to code that it merged from several lines; such code keeps the line before it."""
     line = ("", 0)
-    for state, following in zip(states, states[1:], strict=False):  # noqa: RUF007
+    for state, following in pairwise(states):
         if state.line:
             line = files.get(state.file, ""), state.line
         if state.address < following.address:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.captures.text import read_toml
+from leakbench.captures.text_paths import written_path
 from leakbench.errors import LeakbenchError, unknown_name
 
 FILE_NAME = "leakbench.toml"
@@ -62,8 +63,8 @@ class Description:
         return value
 
     def paths(self, key: str) -> tuple[Path, ...]:
-        """Return files or folders that must exist. Windows's backslashes are understood everywhere."""
-        paths = tuple(self.folder / Path(name.replace("\\", "/")).expanduser() for name in self.texts(key))
+        """Return files or folders that must exist."""
+        paths = tuple(written_path(self.folder, name) for name in self.texts(key))
         for path in paths:
             if not path.exists():
                 raise self.error(key, f"There is no {path}. Paths start from the folder of the TOML file.")

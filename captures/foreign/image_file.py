@@ -1,16 +1,19 @@
 """Reads the memory contents of a ready ELF or Intel HEX file."""
 
 import io
-import struct
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from leakbench.captures.boards import Board, all_boards
 from leakbench.captures.firmware.elf import Elf
+from leakbench.captures.formats.base import read_head, reading, require_bytes
 from leakbench.captures.text import check_size, read_text
 from leakbench.errors import LeakbenchError
 
 MAX_IMAGE_BYTES = 64 << 20
+MAX_HEX_BYTES = 16 << 20  # its library takes about 100 bytes of memory for each byte of code
+_MAX_UNPACKED_BYTES = 4 * MAX_IMAGE_BYTES  # of all sections, debug information included
 _MACHINES = {"EM_ARM": ("armv6m", "armv7m", "armv7a"), "EM_RISCV": ("rv32",)}
 
 
@@ -38,11 +41,8 @@ class ImageFile:
 
 def read_image(path: Path) -> ImageFile:
     check_size(path, MAX_IMAGE_BYTES)
-    try:
-        is_elf = path.read_bytes().startswith(b"\x7fELF")
-    except OSError as error:
-        raise LeakbenchError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    image = _read_elf(path) if is_elf else _read_hex(path)
+    with reading(path, "ELF or Intel HEX file"):
+        image = _read_elf(path) if read_head(path, 4) == b"\x7fELF" else _read_hex(path)
     if not any(part.data for part in image.parts):
         raise LeakbenchError(f"{path} holds no code. Is it the right file?")
     if (
@@ -75,40 +75,57 @@ def check_processor(image: ImageFile, path: Path, board: Board) -> None:
 
 
 def _read_elf(path: Path) -> ImageFile:
-    from elftools.common.exceptions import ELFError
-
-    try:
-        elf = Elf(path)
-        if elf.file["e_type"] == "ET_REL":
-            raise LeakbenchError(f"{path} is an object file. Link it first, or give the source folder.")
-        parts = [Part(s.address, s.size, s.data, s.writable) for s in elf.sections.values()]
-        # Start-up code copies initialised variables from flash, and other code may read them there too.
-        parts += [
-            Part(s.load_address, s.size, s.data, False)
-            for s in elf.sections.values()
-            if s.load_address != s.address
-        ]
-        parts = parts or [
-            Part(segment["p_vaddr"], segment["p_memsz"], segment.data(), bool(segment["p_flags"] & 2))
-            for segment in elf.file.iter_segments("PT_LOAD")
-        ]
-        elf.symbols  # noqa: B018 - read now, so that damage shows here
-    except (ELFError, struct.error, ValueError, AttributeError, OverflowError) as error:
-        raise LeakbenchError(f"{path} is a damaged ELF file ({error}). Link or copy it again.") from error
+    elf = Elf(path)
+    if elf.file["e_type"] == "ET_REL":
+        raise LeakbenchError(f"{path} is an object file. Link it first, or give the source folder.")
+    _check_extents(elf)
+    parts = [Part(s.address, s.size, s.data, s.writable) for s in elf.sections.values()]
+    # Start-up code copies initialised variables from flash, and other code may read them there too.
+    parts += [
+        Part(s.load_address, s.size, s.data, False)
+        for s in elf.sections.values()
+        if s.load_address != s.address
+    ]
+    parts = parts or [
+        Part(segment["p_vaddr"], segment["p_memsz"], segment.data(), bool(segment["p_flags"] & 2))
+        for segment in elf.file.iter_segments("PT_LOAD")
+    ]
+    if any(len(part.data) > part.size for part in parts):
+        raise ValueError("a part has more contents than memory")
+    elf.symbols  # noqa: B018 - read now, so that damage shows here
     return ImageFile(tuple(parts), elf)
+
+
+def _check_extents(elf: Elf) -> None:
+    """pyelftools returns what there is of a part that was cut short, and unpacks whatever a section claims."""
+    sections = [section for section in elf.file.iter_sections() if section["sh_type"] != "SHT_NOBITS"]
+    extents = [(section["sh_offset"], section["sh_size"]) for section in sections]
+    extents += [(segment["p_offset"], segment["p_filesz"]) for segment in elf.file.iter_segments("PT_LOAD")]
+    end = max((offset + size for offset, size in extents if size), default=0)
+    require_bytes(elf.path, end, elf.path.stat().st_size, "its sections")
+    unpacked = [section.data_size or math.inf for section in sections if section.compressed]  # 0 is no limit
+    if sum(size for _, size in extents) + sum(unpacked) > _MAX_UNPACKED_BYTES:
+        raise LeakbenchError(
+            f"The sections of {elf.path} unpack to over {_MAX_UNPACKED_BYTES >> 20} MiB. Strip its debug information."
+        )
 
 
 def _read_hex(path: Path) -> ImageFile:
     from intelhex import IntelHex, IntelHexError
 
-    lines = [line.strip() for line in read_text(path, MAX_IMAGE_BYTES).splitlines()]
+    lines = [line.strip() for line in read_text(path, MAX_HEX_BYTES).splitlines()]
     try:
         records = IntelHex(io.StringIO("".join(f"{line}\n" for line in lines)))
     except (IntelHexError, UnicodeError) as error:
         raise LeakbenchError(
             f"{path} is neither ELF nor valid Intel HEX: {error}. Export it again."
         ) from error
-    if not any(line.upper() == ":00000001FF" for line in lines):
+    ends = [number for number, line in enumerate(lines) if line[7:9] == "01"]
+    if ends and any(line.startswith(":") for line in lines[ends[0] + 1 :]):
+        raise LeakbenchError(
+            f"{path} goes on after the end-of-file record on line {ends[0] + 1}. If files were joined, remove it."
+        )
+    if not ends:
         raise LeakbenchError(
             f"{path} lacks Intel HEX's end-of-file record, so it was cut short. Export it again."
         )

@@ -52,6 +52,13 @@ def require_bytes(path: Path | str, needed: int, present: int, content: str) -> 
         )
 
 
+def unread_end(path: Path, end: int) -> tuple[str, ...]:
+    """Warn of more than a line ending after the last sample: a second waveform, or a wrong length."""
+    if (extra := path.stat().st_size - end) <= 0 or (extra <= 2 and read_head(path, 2, end).isspace()):
+        return ()
+    return (f"{path.name} has {extra:,} bytes more than its header accounts for, which are not read.",)
+
+
 def require_loadable(path: Path | str, size: int) -> None:
     if size > MAX_LOADED_BYTES:
         raise LeakbenchError(

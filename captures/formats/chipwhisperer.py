@@ -1,5 +1,6 @@
 """ChipWhisperer projects. The maker's loader unpickles, so the arrays are read here instead."""
 
+import math
 import re
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -68,6 +69,8 @@ def _segment(config: Path) -> ColumnTraces | None:
             f"{config} says {count:,} traces, but {prefix}traces.npy has {samples.shape[0]:,}. Copy it again."
         )
     fields, warnings = {}, []
+    if samples[count : count + 1].any():
+        warnings.append(f"{prefix}traces.npy has more traces than the {count:,} that {config.name} counts.")
     for name, suffix in ARRAYS.items():
         if (file := config.with_name(f"{prefix}{suffix}.npy")).exists():
             try:
@@ -80,4 +83,6 @@ def _segment(config: Path) -> ColumnTraces | None:
     rate = float(settings.get("scopesamplerate") or 0)
     # The array is grown ahead of the capture, so it ends in rows of zeros.
     samples = first_rows(samples, count)
-    return imported(config, samples, fields, sample_rate=rate if rate > 0 else None, warnings=tuple(warnings))
+    return imported(
+        config, samples, fields, sample_rate=rate if 0 < rate < math.inf else None, warnings=tuple(warnings)
+    )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from leakbench.captures.columns import Column, ColumnTraces, LazyColumn
 from leakbench.captures.formats.base import Selection, choose_channel, imported, rate_of, require_loadable
-from leakbench.captures.formats.labels import CLASS_NAMES
+from leakbench.captures.formats.description import CLASS_NAMES
 from leakbench.captures.tables import Row, Table, is_number, open_table
 from leakbench.errors import LeakbenchError
 
@@ -66,11 +67,11 @@ def _numbers_its_columns(row: Row, table: Table) -> bool:
 
 def _is_axis(table: Table, head: Sequence[Row], column: int) -> bool:
     names = _names(table, column)
-    if len(head) < 3 or any(name.lower() in _FIELD_NAMES for name in names):
+    if len(head) < 2 or any(name.lower() in _FIELD_NAMES for name in names):
         return False
     values = np.array([table.number(row, column) for row in head])
     values = values[np.isfinite(values)]
-    if len(values) < 3:
+    if len(values) < 2:
         return False
     steps = np.diff(values)
     if any(map(_AXIS_NAME.fullmatch, names)):
@@ -111,7 +112,20 @@ def _by_columns(table: Table, axis: list[int], numbered: bool, selection: Select
                 raise LeakbenchError(f"Time runs backwards in {table.path}, but not in equal segments.")
             samples, times = samples.reshape(-1, len(times) // segments), times[: len(times) // segments]
         rate = _sample_rate(table, axis[0], times)
+        warnings += _missing_points(table, len(times))
     return imported(table.path, samples, sample_rate=rate, warnings=warnings, provenance=provenance)
+
+
+def _missing_points(table: Table, found: int) -> tuple[str, ...]:
+    """An export that was cut between two lines shows it only against the length that Tektronix puts above it."""
+    for row in table.preamble:
+        if len(row.cells) > 1 and row.cells[0].lower() == "record length" and is_number(row.cells[1]):
+            with suppress(LeakbenchError):
+                if (announced := table.number(row, 1)) > found:
+                    return (
+                        f"{table.path.name} has only {found:,} of the {announced:,.0f} points of its record.",
+                    )
+    return ()
 
 
 def _sample_rate(table: Table, axis: int, times: NDArray[np.float64]) -> float | None:
@@ -139,16 +153,13 @@ def _by_rows(table: Table, head: Sequence[Row], numbered: bool) -> ColumnTraces:
         names[columns.pop(0)] = "index"
     others = sorted(set(range(table.width)) - set(columns))
     cells = [[row.cells[at] for at in others] for row in _data_rows(table, numbered)]
-    fields = {}
+    fields, numeric = {}, set(table.numeric_columns)
     for position, at in enumerate(others):
         values = [row[position] for row in cells]
-        if (
-            at not in table.numeric_columns
-            and names[at] not in _FIELD_NAMES
-            and any(map(_is_fraction, values))
-        ):
+        if at not in numeric and names[at] not in _FIELD_NAMES and any(map(_is_fraction, values)):
             raise LeakbenchError(f"Column {at + 1} of {table.path} mixes numbers and text. Correct it.")
         if any(values):
+            require_loadable(table.path, 4 * len(values) * max(map(len, values)))  # as NumPy stores text
             fields[names[at] or f"column{at + 1}"] = _field(names[at], values)
     warnings: tuple[str, ...] = ()
     if len(columns) <= _MAX_CHANNELS < len(cells):

@@ -7,7 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from leakbench.captures.columns import Column, ColumnTraces, stacked
-from leakbench.captures.formats.base import Selection, choose_channel, file_rows, imported, rate_of
+from leakbench.captures.formats.base import (
+    Selection,
+    choose_channel,
+    file_rows,
+    imported,
+    rate_of,
+    unread_end,
+)
 from leakbench.errors import LeakbenchError
 
 _ANALOGUE_BUFFERS = (1, 2, 3)  # normal, maximum, minimum
@@ -21,7 +28,7 @@ def is_keysight(head: bytes) -> bool:
 
 def read_keysight(path: Path, selection: Selection) -> ColumnTraces:
     channels: dict[str, list[Column]] = {}
-    intervals, instrument = {}, ""
+    intervals, instrument, others = {}, "", set()
     with path.open("rb") as file:
         size_kind = "Q" if file.read(4)[2:] == b"03" else "I"
         _, count = struct.unpack("<" + size_kind + "I", file.read(struct.calcsize(size_kind) + 4))
@@ -41,7 +48,12 @@ def read_keysight(path: Path, selection: Selection) -> ColumnTraces:
                 if kind in _ANALOGUE_BUFFERS and point_bytes == 4:
                     rows = file_rows(path, start + length, (1, size // 4), "<f4")
                     channels.setdefault(f"{name} minimum" if buffer else name, []).append(rows)
+                else:
+                    others.add(name)
                 file.seek(start + length + size)
+        unread = unread_end(path, file.tell())
+    if mixed := others & channels.keys():
+        raise ValueError(f"only some segments of channel {min(mixed)} are analogue")
     if not channels:
         raise LeakbenchError(f"{path} holds no analogue waveform. Save an analogue channel.")
     chosen, warnings = choose_channel(path, list(channels), selection.channel)
@@ -54,7 +66,7 @@ def read_keysight(path: Path, selection: Selection) -> ColumnTraces:
         path,
         stacked(segments),
         sample_rate=rate_of(intervals[name.removesuffix(" minimum")]),
-        warnings=warnings,
+        warnings=(*warnings, *unread),
         provenance={"instrument": instrument, "channel": name, "unit": "V"},
     )
 

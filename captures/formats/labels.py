@@ -1,29 +1,34 @@
 """The class of each trace, from an array or a file that has two distinct values."""
 
-import re
-from collections import Counter
+from array import array
+from collections.abc import Iterable
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from leakbench.captures.formats.base import read_head, reading
+from leakbench.captures.columns import row_bytes
+from leakbench.captures.formats.base import read_head, reading, require_loadable
+from leakbench.captures.formats.description import CLASS_NAMES as CLASS_NAMES
 from leakbench.captures.formats.npy import MAGIC, open_array
 from leakbench.captures.tables import Row, Table, is_number, open_table
 from leakbench.captures.text import MAX_TEXT_BYTES, check_size, read_lines
 from leakbench.errors import LeakbenchError
 
 Labels = NDArray[np.uint8]
+Place = tuple[Row, int]  # a cell, by its row and column
 
-CLASS_NAMES = ("labels", "label", "class", "classes", "group", "fvr")
+_MAX_SPELLINGS = 1000  # of titles and classes together
 _SECOND_CLASS = ("1", "random", "rand", "rnd", "r", "true")
 
 
-def two_classes(values: ArrayLike, origin: str) -> Labels:
+def two_classes(values: ArrayLike, origin: str, *, numbered: bool = True) -> Labels:
     """Number the two distinct rows of `values` in sorted order, so 0 and "fixed" give class 0.
 
     Values that are all alike are let through: an empty class is a finding of the test, not bad input.
+    `numbered` says that row i belongs to trace i.
     """
     with reading(origin, "list of labels"):
         rows: NDArray[Any] = np.asarray(values)
@@ -41,8 +46,9 @@ def two_classes(values: ArrayLike, origin: str) -> Labels:
     third = differs & (rows != other).any(axis=1)
     if third.any():
         shown = ", ".join(_shown(row) for row in (rows[0], other, rows[third.argmax()]))
+        where = f" (trace {third.argmax():,})" if numbered else ""
         raise LeakbenchError(
-            f"{origin} has more than two distinct values: {shown} (trace {third.argmax():,}). "
+            f"{origin} has more than two distinct values: {shown}{where}. "
             "A t-test needs two classes; a rule such as 'plaintext[0] == 0' makes them from a field."
         )
     labels: Labels = (differs if rows[0].tolist() < other.tolist() else ~differs).astype(np.uint8)
@@ -69,51 +75,75 @@ def checked_labels(values: ArrayLike, count: int, origin: str) -> Labels:
 def read_labels(path: Path, count: int) -> Labels:
     """Read a .npy file, or text: a label a line, a table with a class column, or a FOBOS choice file."""
     if path.is_file() and read_head(path, len(MAGIC)) == MAGIC:
-        return checked_labels(open_array(path)[:], count, str(path))
+        column = open_array(path)
+        require_loadable(path, column.shape[0] * row_bytes(column))
+        with reading(path, "NumPy file"):
+            return checked_labels(column[:], count, str(path))
     check_size(path, MAX_TEXT_BYTES)
-    return checked_labels(_choice_characters(path) or _table_labels(path, count), count, str(path))
+    choices = _choice_characters(path)
+    return checked_labels(_table_labels(path, count) if choices is None else choices, count, str(path))
 
 
-def _choice_characters(path: Path) -> list[int]:
-    lines = [text for line in read_lines(path) if (text := line.strip(' \t",;')) and text[0] != "#"]
-    start = next((at for at, line in enumerate(lines) if re.fullmatch("[01]+", line)), len(lines))
-    body = lines[start:]
-    # A line of 10 may be a number. Only a lone line, or a long one, is surely a row of choices.
-    if body and (len(body) == 1 or len(body[0]) > 8) and re.fullmatch("[01]+", joined := "".join(body)):
-        return list(map(int, joined))
-    return []
+def _choice_characters(path: Path) -> Labels | None:
+    lines = (text for line in read_lines(path) if (text := line.strip(' \t",;')) and text[0] != "#")
+    choices = bytearray()
+    for number, line in enumerate(dropwhile(lambda line: line.strip("01"), lines)):
+        # A line of 10 may be a number. Only a lone line, or a long one, is surely a row of choices.
+        if line.strip("01") or (number == 1 and len(choices) <= 8):
+            return None
+        choices += line.encode()
+    return (np.frombuffer(choices, np.uint8) == ord("1")).view(np.uint8) if choices else None
 
 
-def _table_labels(path: Path, count: int) -> list[float] | list[str]:
+def _table_labels(path: Path, count: int) -> NDArray[Any]:
     table = open_table(path)
     if table.maybe_one_column and all(row.cells[1:] == ["0"] for row in table.rows()):
         table = open_table(path, one_column=True)
-    rows = list(table.rows())
-    if rows and len(rows[-1].cells) == count > 2 and len(rows) <= 2:
-        places = [(rows[-1], column) for column in range(count)]
+    head = list(islice(table.rows(), 3))
+    if head and len(head[-1].cells) == count > 2 and len(head) <= 2:
+        spellings, codes = _spellings(table, ((head[-1], column) for column in range(count)))
     else:
-        column = _class_column(table, rows)
-        places = [(row, column) for row in rows]
-    cells = [table.cell(row, column) for row, column in places]
-    if all(map(is_number, cells)):
-        return [table.number(row, column) for row, column in places]
+        column = _class_column(table, head)
+        spellings, codes = _spellings(table, ((row, column) for row in table.rows()))
+    if all(is_number(table.cell(*place)) for place in spellings):
+        return np.array([table.number(*place) for place in spellings])[codes]
     # Words do not show where titles end: leave out the leading lines that never recur.
-    occurrences = Counter(cell.lower() for cell in cells)
-    start = 0
-    while len(occurrences) > 2 and occurrences[cells[start].lower()] == 1 and len(cells) - start > count:
-        del occurrences[cells[start].lower()]
+    occurrences, start = np.bincount(codes), 0
+    while len(spellings) - start > 2 and occurrences[codes[start]] == 1 and len(codes) - start > count:
         start += 1
-    return cells[start:]
+    classes = two_classes(
+        [table.cell(*place) for place in spellings[start : start + 3]], str(path), numbered=False
+    )
+    return classes[codes[start:] - start]
 
 
-def _class_column(table: Table, rows: list[Row]) -> int:
-    if table.width == 1 or not rows:
+def _spellings(table: Table, places: Iterable[Place]) -> tuple[list[Place], NDArray[np.uint16]]:
+    """Return where each distinct cell first stands, and for every cell which of those it is."""
+    numbers: dict[str, int] = {}
+    firsts: list[Place] = []
+    codes = array("H")
+    for place in places:
+        codes.append(numbers.setdefault(table.cell(*place).lower(), len(numbers)))
+        if len(numbers) > len(firsts):
+            firsts.append(place)
+        if len(firsts) > _MAX_SPELLINGS:
+            raise LeakbenchError(
+                f"{table.path} has more than two distinct values. A t-test needs two classes."
+            )
+    return firsts, np.array(codes, np.uint16)
+
+
+def _class_column(table: Table, head: list[Row]) -> int:
+    if table.width == 1 or not head:
         return 0
-    names = [name.lower() for name in table.header or rows[0].cells]
+    names = [name.lower() for name in table.header or head[0].cells]
     if named := [names.index(name) for name in CLASS_NAMES if name in names]:
         return named[0]
-    later = [row.cells for row in rows[1:] if len(row.cells) == table.width]
-    fitting = [at for at, cells in enumerate(zip(*later, strict=True)) if len(set(cells)) == 2]
+    seen: dict[int, set[str]] = {at: set() for at in range(table.width)}
+    for row in islice(table.rows(), 1, None):
+        if len(row.cells) == table.width:
+            seen = {at: cells | {row.cells[at]} for at, cells in seen.items() if len(cells) <= 2}
+    fitting = [at for at, cells in seen.items() if len(cells) == 2]
     if len(fitting) != 1:
         raise LeakbenchError(
             f"{table.path} has {table.width} columns, and {len(fitting)} of them have two distinct values. "

@@ -7,9 +7,18 @@ from typing import Any
 import numpy as np
 
 from leakbench.captures.columns import ColumnTraces
-from leakbench.captures.formats.base import Selection, file_rows, imported, rails_of, rate_of, read_head
+from leakbench.captures.formats.base import (
+    Selection,
+    file_rows,
+    imported,
+    rails_of,
+    rate_of,
+    read_head,
+    unread_end,
+)
 
 MAGIC = b"WAVEDESC"
+_TRIGGER_BYTES = 16
 
 
 def read_lecroy(path: Path, selection: Selection) -> ColumnTraces:
@@ -23,15 +32,18 @@ def read_lecroy(path: Path, selection: Selection) -> ColumnTraces:
 
     dtype = np.dtype(order + ("i2" if values("h", 32)[0] else "i1"))
     if descriptor[16:26] == b"LECROY_1_0":
-        blocks, data_bytes, name_at = values("3i", 36), values("i", 48)[0], 56
+        blocks, data_bytes, name_at = values("3I", 36), values("2I", 48), 56
         segments, (gain, offset), interval = values("i", 112)[0], values("2f", 120), values("f", 134)[0]
     else:
-        blocks, data_bytes, name_at = values("6i", 36), values("i", 60)[0], 76
+        blocks, data_bytes, name_at = values("6I", 36), values("2I", 60), 76
         segments, (gain, offset), interval = values("i", 144)[0], values("2f", 156), values("f", 176)[0]
-    points, segments = data_bytes // dtype.itemsize, max(segments, 1)
+    points, segments = data_bytes[0] // dtype.itemsize, max(segments, 1)
     if points % segments:
         raise ValueError(f"{points:,} points do not divide into {segments:,} segments")
     instrument = descriptor[name_at : name_at + 16].partition(b"\0")[0].decode("ascii", "replace")
+    warnings = unread_end(path, start + sum(blocks) + sum(data_bytes))
+    if len(blocks) > 3 and (triggers := blocks[3] // _TRIGGER_BYTES) not in (0, segments):
+        warnings += (f"{path.name} has the times of {triggers:,} triggers, but {segments:,} segments.",)
     return imported(
         path,
         file_rows(path, start + sum(blocks), (segments, points // segments), dtype),
@@ -39,5 +51,6 @@ def read_lecroy(path: Path, selection: Selection) -> ColumnTraces:
         offset=-offset,
         sample_rate=rate_of(interval),
         sample_range=rails_of(dtype),
+        warnings=warnings,
         provenance={"instrument": instrument, "unit": "V"},
     )

@@ -1,7 +1,7 @@
 """MATLAB files up to version 7, as MATLAB, Tektronix and PicoScope write them. Version 7.3 is HDF5.
 
-SciPy reads version 4. Its compiled reader of versions 5 to 7 crashes the process on damaged files, and
-cannot stream, so their numeric arrays and structures are read here.
+SciPy's reader crashes the process on damaged files, allocates whatever a header claims, and cannot stream, so
+numeric arrays and structures are read here.
 """
 
 import math
@@ -16,14 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakbench.captures.columns import Column, ColumnTraces
-from leakbench.captures.formats.base import Selection, rate_of, read_head, require_loadable
+from leakbench.captures.formats.base import Selection, rate_of, read_head, require_bytes, require_loadable
 from leakbench.captures.formats.named import from_named_arrays
 
 Raw = NDArray[np.uint8]
 
 _HEADER_BYTES = 128
+_MAX_NAME_BYTES = 4096
 _MATRIX, _COMPRESSED = 14, 15
 _TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
+_VERSION_4_TYPES = ("<f8", "<f4", "<i4", "<i2", "<u2", "u1")
+_VERSION_4_HEADER = struct.Struct("<5I")
 _STRUCTURE_CLASS, _NUMERIC_CLASSES, _COMPLEX_FLAG = 2, range(6, 16), 0x800
 _INTERVAL_NAMES = ("sampleInterval", "Tinterval", "XInc")
 
@@ -33,15 +36,22 @@ def read_matlab(path: Path, selection: Selection) -> ColumnTraces:
         _version_5(path) if read_head(path, 6) == b"MATLAB" else _version_4(path)
     )
     intervals = [rows[:] for name, rows in arrays.items() if name.rpartition("/")[2] in _INTERVAL_NAMES]
-    rate = rate_of(float(intervals[0].flat[0])) if intervals else None
+    rate = rate_of(float(intervals[0].flat[0])) if intervals and intervals[0].size else None
     return from_named_arrays(path, arrays, selection, sample_rate=rate)
 
 
 def _version_4(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
-    from scipy.io import loadmat, whosmat
-
-    require_loadable(path, sum(4 * math.prod(shape) for _, shape, _ in whosmat(path)))
-    yield from ((name, value) for name, value in loadmat(path).items() if isinstance(value, np.ndarray))
+    raw, position = np.memmap(path, np.uint8, "r"), 0
+    while position < len(raw):
+        kind, rows, columns, is_complex, name_bytes = _VERSION_4_HEADER.unpack_from(raw.data, position)
+        dtype, start = np.dtype(_VERSION_4_TYPES[kind // 10]), position + _VERSION_4_HEADER.size + name_bytes
+        position = start + rows * columns * dtype.itemsize * (2 if is_complex else 1)
+        require_bytes(path, position, len(raw), f"{rows:,} by {columns:,} values")
+        if not name_bytes:
+            raise ValueError("an array has no name")
+        if not is_complex and kind % 10 == 0:  # neither text nor sparse
+            values = np.asarray(raw[start:position]).view(dtype).reshape((rows, columns), order="F")
+            yield _text(raw[start - name_bytes : start]), values
 
 
 def _version_5(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -94,4 +104,4 @@ def _arrays(matrix: Raw, order: str, outer_name: str) -> Iterator[tuple[str, NDA
 
 
 def _text(raw: Raw) -> str:
-    return raw.tobytes().partition(b"\0")[0].decode("latin-1")
+    return raw[:_MAX_NAME_BYTES].tobytes().partition(b"\0")[0].decode("latin-1")

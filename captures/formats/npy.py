@@ -1,5 +1,6 @@
 """NumPy files: .npy, .npz, and FOBOS's .npy records back to back. Nothing is ever unpickled."""
 
+import io
 import math
 import warnings
 import zipfile
@@ -26,6 +27,7 @@ from leakbench.errors import LeakbenchError
 
 MAGIC = b"\x93NUMPY"
 _MAX_DEFLATE_RATIO = 1100
+_MAX_HEADER_BYTES = 10_000  # NumPy's own limit, which it checks only after it has read the header
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,16 @@ class _Header:
 
 def _read_header(file: IO[bytes]) -> _Header:
     start, npy = file.tell(), np.lib.format
-    read = npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
+    is_first_version = npy.read_magic(file)[0] == 1
+    prefix = file.read(2 if is_first_version else 4)
+    if (length := int.from_bytes(prefix, "little")) > _MAX_HEADER_BYTES:
+        raise ValueError(f"its header claims {length:,} bytes")
+    read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about headers written by Python 2
-        shape, by_columns, dtype = read(file)
-    if min(shape, default=0) < 0:
-        raise ValueError(f"its shape is {shape}")
+        shape, by_columns, dtype = read(io.BytesIO(prefix + file.read(length)))
+    if min(shape, default=0) < 0 or not dtype.itemsize:
+        raise ValueError(f"its shape is {shape} and its type {dtype}")
     return _Header(shape, by_columns and len(shape) > 1, dtype, file.tell() - start)
 
 
@@ -161,6 +167,8 @@ def read_npz(path: Path, selection: Selection) -> ColumnTraces:
 
 
 def _member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Column | None:
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others inflate without limit
+        raise LeakbenchError(f"{path} is compressed in a way that NumPy does not write. Unpack it first.")
     file = archive.open(member)
     header = _read_header(file)
     if header.dtype.hasobject:
@@ -168,6 +176,8 @@ def _member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Co
     present = min(member.file_size, _MAX_DEFLATE_RATIO * path.stat().st_size)
     where, shape = f"{path}, member {member.filename},", header.shape or (1,)
     require_bytes(where, header.length + header.data_bytes, present, f"values of shape {shape}")
+    if header.length + header.data_bytes < member.file_size:  # the checksum is only seen at the end
+        raise ValueError(f"{member.filename} has more data than its shape {shape} accounts for")
     loaded: list[NDArray[Any]] = []
 
     def fetch(start: int, stop: int) -> NDArray[Any]:

@@ -8,13 +8,22 @@ from typing import Any
 import numpy as np
 
 from leakbench.captures.columns import ColumnTraces
-from leakbench.captures.formats.base import Selection, file_rows, imported, rails_of, rate_of, read_head
+from leakbench.captures.formats.base import (
+    Selection,
+    file_rows,
+    imported,
+    rails_of,
+    rate_of,
+    read_head,
+    unread_end,
+)
 from leakbench.errors import LeakbenchError
 
 # Offsets of the vertical scale, the horizontal scale and the curve's bounds.
 _WFM_LAYOUTS = {b"001": (166, 478, 804), b"002": (168, 480, 806), b"003": (168, 488, 822)}
 _WFM_TYPES = ("i2", "i4", "u4", "u8", "f4", "f8", "u1", "i1")
 _WFM_VECTOR = 2
+_WFM_BOUNDS_BYTES, _WFM_FRAME_HEADER_BYTES = 16, 54
 _ISF_CURVE = re.compile(rb":CURVE? +#([1-9])", re.I)
 
 
@@ -39,7 +48,15 @@ def read_wfm(path: Path, selection: Selection) -> ColumnTraces:
     dtype = np.dtype(order + _WFM_TYPES[values("I", vertical + 72)[0]])
     # Each frame has extra points on both sides, which the scope keeps for interpolation.
     first, last, frame_bytes = values("3I", curve)
-    frames, warnings = values("I", 72)[0] + 1, []
+    start, frames, warnings = values("i", 16)[0], values("I", 72)[0] + 1, []
+    if header[15] != dtype.itemsize:
+        raise ValueError(f"its points are of type {dtype.name}, but of {header[15]} bytes")
+    if start != curve + _WFM_BOUNDS_BYTES + (frames - 1) * _WFM_FRAME_HEADER_BYTES:
+        warnings.append(f"The header of {path.name} does not have the size that {frames:,} frames give it.")
+    if first != frame_bytes - last:
+        warnings.append(
+            f"{path.name} marks only bytes {first:,} to {last:,} of a frame's {frame_bytes:,} as valid."
+        )
     if frames > 1 and header[7:10] != b"001" and values("H", 154)[0]:
         frames -= 1
         warnings.append("The last frame is the scope's summary of the others, and is left out.")
@@ -47,7 +64,7 @@ def read_wfm(path: Path, selection: Selection) -> ColumnTraces:
     scale, offset = values("2d", vertical)
     return imported(
         path,
-        file_rows(path, values("i", 16)[0] + first, shape, dtype, frame_bytes),
+        file_rows(path, start + first, shape, dtype, frame_bytes),
         scale=scale,
         offset=offset,
         sample_rate=rate_of(values("d", horizontal)[0]),
@@ -72,14 +89,19 @@ def read_isf(path: Path, selection: Selection) -> ColumnTraces:
     kind = {"RI": "i", "RP": "u", "FP": "f"}[setting("BN_F", "RI")]
     dtype = np.dtype((">" if setting("BYT_O", "MSB") == "MSB" else "<") + kind + setting("BYT_N", "2"))
     scale = float(setting("YMU", "1"))
-    note = "This is an envelope waveform: its samples are minima and maxima in turn."
+    points = int(head[curve.end() : start]) // dtype.itemsize
+    warnings = unread_end(path, start + points * dtype.itemsize)
+    if (announced := int(setting("NR_P", "0"))) > points:
+        warnings += (f"{path.name} has only {points:,} of the {announced:,} points that its header names.",)
+    if setting("PT_F", "Y").startswith("ENV"):
+        warnings += ("This is an envelope waveform: its samples are minima and maxima in turn.",)
     return imported(
         path,
-        file_rows(path, start, (1, int(head[curve.end() : start]) // dtype.itemsize), dtype),
+        file_rows(path, start, (1, points), dtype),
         scale=scale,
         offset=float(setting("YZE", "0")) - scale * float(setting("YOF", "0")),
         sample_rate=rate_of(float(setting("XIN", "0"))),
         sample_range=rails_of(dtype),
-        warnings=(note,) if setting("PT_F", "Y").startswith("ENV") else (),
+        warnings=warnings,
         provenance={"unit": "V"},
     )

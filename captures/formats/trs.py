@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from leakbench.captures.columns import Column, ColumnTraces, mapped
-from leakbench.captures.formats.base import Selection, file_rows, imported, rate_of, require_bytes
+from leakbench.captures.formats.base import Selection, file_rows, imported, rate_of, require_bytes, unread_end
 from leakbench.captures.formats.description import DESCRIPTION_KEY, with_description
 from leakbench.errors import LeakbenchError
 
@@ -55,6 +55,8 @@ def read_trs(path: Path, selection: Selection) -> ColumnTraces:
             f"{path} has room for {present:,} traces, but its header says {count:,}. Its writer probably "
             "stopped before closing it; repair the count with the tool that wrote it."
         )
+    if unread_end(path, start + count * stride):  # with a wrong length, every trace would start elsewhere
+        raise ValueError(f"its size does not fit {count:,} traces of {stride:,} bytes")
 
     def column(offset: int, length: int, kind: str) -> Column:
         return file_rows(path, start + offset, (count, length), kind, stride)

@@ -4,7 +4,6 @@ The zarr library is not used here: it publishes a new shape before the data, nev
 missing chunk as zeros. The tests check that it opens what is written here.
 """
 
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,8 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
+from leakbench.captures.formats.description import MAX_DESCRIPTION_BYTES
+from leakbench.captures.text import parsed_json, read_text
 from leakbench.errors import LeakbenchError
 
 METADATA = "zarr.json"
@@ -21,6 +22,7 @@ MAX_CHUNK_BYTES = 2 << 30
 
 _CHUNK_BYTES = 4 << 20
 _MAX_CHUNK_ROWS = 8192
+_CHECKSUM_BYTES = 4
 _CODECS = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
 _KEYS = {"name": "default", "configuration": {"separator": "."}}
 
@@ -40,9 +42,9 @@ class ChunkedArray:
         return cls(folder, rows.shape[1:], rows.dtype.newbyteorder("<"), chunk_rows)
 
     @classmethod
-    def open(cls, folder: Path, count: int) -> "ChunkedArray":
-        """Read the layout of an array that must have `count` rows or more."""
-        metadata = json.loads((folder / METADATA).read_bytes())
+    def open(cls, folder: Path, count: int, *, may_be_longer: bool) -> "ChunkedArray":
+        """Read the layout of an array that must have `count` rows."""
+        metadata = read_metadata(folder)
         rows, *row_shape = metadata["shape"]
         chunk_rows = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
         array = cls(folder, tuple(row_shape), np.dtype(metadata["data_type"]).newbyteorder("<"), chunk_rows)
@@ -54,10 +56,14 @@ class ChunkedArray:
             metadata[key] != expected[key] for key in ("chunk_grid", "chunk_key_encoding")
         ):
             raise ValueError(f"{folder.name} is not chunked by whole rows of numbers")
-        if [codec["name"] for codec in metadata["codecs"]] != ["bytes", "crc32c"]:
-            raise ValueError(f"{folder.name} has been compressed or has lost its checksums")
-        if rows < count or chunk_rows < 1 or array.chunk_bytes > MAX_CHUNK_BYTES:
-            raise ValueError(f"{folder.name} claims {rows:,} rows, in chunks of {array.chunk_bytes:,} bytes")
+        if metadata["codecs"] != _CODECS:
+            raise ValueError(f"{folder.name} has been encoded in another way, or has lost its checksums")
+        if rows < count or (rows > count and not may_be_longer):
+            raise ValueError(f"{folder.name} has {rows:,} rows, and the store counts {count:,}")
+        if not 1 <= chunk_rows <= _MAX_CHUNK_ROWS or array.chunk_bytes > MAX_CHUNK_BYTES:
+            raise ValueError(
+                f"{folder.name} claims chunks of {chunk_rows:,} rows and {array.chunk_bytes:,} bytes"
+            )
         return array
 
     @property
@@ -83,27 +89,42 @@ class ChunkedArray:
     def empty(self, rows: int) -> NDArray[Any]:
         return np.empty((rows, *self.row_shape), self.dtype)
 
+    def require_chunk(self, number: int, count: int) -> None:
+        """Check a chunk's size, so that a damaged shape shows before memory is set aside for it."""
+        try:
+            if (
+                self.chunk_bytes
+                and self.chunk_path(number).stat().st_size != self.chunk_bytes + _CHECKSUM_BYTES
+            ):
+                raise self._damage(number, count, "has the wrong size")
+        except OSError as error:
+            raise self._damage(number, count, f"cannot be read ({error.strerror})") from error
+
     def read_chunk(self, number: int, into: NDArray[Any], count: int) -> None:
         """Fill `into` with a whole chunk of an array of `count` rows, or say which traces are damaged."""
         if not self.chunk_bytes:
             return
-        raw, path = into.reshape(-1).view(np.uint8), self.chunk_path(number)
+        self.require_chunk(number, count)
+        raw = into.reshape(-1).view(np.uint8)
         try:
-            with path.open("rb") as file:
-                if file.readinto(raw.data) != raw.size or len(stored := file.read(5)) != 4:
-                    fault = "has the wrong size"
-                elif stored != checksum(raw):
-                    fault = "fails its checksum"
-                else:
-                    return
+            with self.chunk_path(number).open("rb") as file:
+                file.readinto(raw.data)
+                if file.read(_CHECKSUM_BYTES) != checksum(raw):
+                    raise self._damage(number, count, "fails its checksum")
         except OSError as error:
-            fault = f"cannot be read ({error.strerror})"
+            raise self._damage(number, count, f"cannot be read ({error.strerror})") from error
+
+    def _damage(self, number: int, count: int, fault: str) -> LeakbenchError:
         first, last = number * self.chunk_rows, min((number + 1) * self.chunk_rows, count) - 1
-        raise LeakbenchError(
-            f"Traces {first:,} to {last:,} are damaged: {path} {fault}. Restore that file from a copy, or "
-            "use the other traces with --select START:STOP."
+        return LeakbenchError(
+            f"Traces {first:,} to {last:,} are damaged: {self.chunk_path(number)} {fault}. Restore that file from "
+            "a copy, or use the other traces with --select START:STOP."
         )
 
 
+def read_metadata(folder: Path) -> Any:
+    return parsed_json(read_text(folder / METADATA, MAX_DESCRIPTION_BYTES))
+
+
 def checksum(raw: NDArray[np.uint8]) -> bytes:
-    return int(google_crc32c.value(raw)).to_bytes(4, "little")
+    return int(google_crc32c.value(raw)).to_bytes(_CHECKSUM_BYTES, "little")

@@ -1,6 +1,5 @@
 """Opens a store. A reader needs no lock, and sees the traces that were committed when it opened."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from leakbench.captures.columns import ColumnTraces, LazyColumn
 from leakbench.captures.formats.base import reading
 from leakbench.captures.formats.description import DESCRIPTION_KEY, described
-from leakbench.captures.store.chunks import METADATA, ChunkedArray
+from leakbench.captures.store.chunks import METADATA, ChunkedArray, read_metadata
 from leakbench.captures.traces import TraceInfo
 from leakbench.errors import LeakbenchError
 
@@ -25,7 +24,7 @@ def is_store(path: Path) -> bool:
 def read_manifest(path: Path) -> tuple[TraceInfo, dict[str, Any]]:
     """Return what a store has committed, both as trace information and as it is written."""
     with reading(path, "trace store"):
-        attributes = json.loads((path / METADATA).read_bytes()).get("attributes", {})
+        attributes = read_metadata(path).get("attributes", {})
         if DESCRIPTION_KEY not in attributes:
             raise LeakbenchError(
                 f"{path} is Zarr data, but not a leakbench store. Save its traces as .npy or HDF5."
@@ -43,6 +42,11 @@ def _with_counts(info: TraceInfo, campaign: dict[str, Any] | None) -> TraceInfo:
     if campaign is None:
         return info
     planned, done, dropped = campaign["planned"], campaign["next_index"], campaign["dropped"]
+    is_count = all(type(number) is int and number >= 0 for number in (planned, done, *dropped))
+    if not is_count or len(dropped) != 2:
+        raise ValueError("the counts of its campaign are not counts")
+    if campaign["keeps"] == "traces" and info.n_traces != done - sum(dropped):
+        raise ValueError(f"it counts {info.n_traces:,} traces, and its campaign {done - sum(dropped):,}")
     counts = {
         "planned": planned,
         "captured": done - sum(dropped),
@@ -62,9 +66,16 @@ def open_arrays(path: Path, manifest: dict[str, Any]) -> dict[str, ChunkedArray]
     with reading(path, "trace store"):
         if not all(".." not in name and not Path(name).is_absolute() for name in manifest["arrays"]):
             raise ValueError("an array lies outside it")
-        arrays = {name: ChunkedArray.open(path / name, manifest["n_traces"]) for name in manifest["arrays"]}
+        # Only a capture is ever killed between an array's shape and the count: a conversion is renamed whole.
+        count, is_capture = manifest["n_traces"], "campaign" in manifest
+        arrays = {
+            name: ChunkedArray.open(path / name, count, may_be_longer=is_capture)
+            for name in manifest["arrays"]
+        }
+        if (labels := arrays.get(LABELS)) and (labels.row_shape or labels.dtype != np.uint8):
+            raise ValueError("its labels are not one byte a trace")
         traces = arrays.get(TRACES)
-        if arrays and (traces is None or traces.row_shape != (manifest["n_samples"],)):
+        if (arrays or count) and (traces is None or traces.row_shape != (manifest["n_samples"],)):
             raise ValueError("its traces do not have the recorded length")
         if traces is not None and traces.dtype.name != manifest["dtype"]:
             raise ValueError("its traces do not have the recorded type")
@@ -97,6 +108,7 @@ class _RowReader:
 
     def __call__(self, start: int, stop: int) -> NDArray[Any]:
         size = self._array.chunk_rows
+        self._array.require_chunk(start // size, self._count)
         rows = self._array.empty(stop - start)
         for number in range(start // size, -(-stop // size)):
             first, last = max(start, number * size), min(stop, (number + 1) * size)

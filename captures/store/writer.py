@@ -112,6 +112,8 @@ class StoreWriter:
         self.manifest = read_manifest(self.path)[1]
         self.count, self._arrays = self.manifest["n_traces"], open_arrays(self.path, self.manifest)
         for name, array in self._arrays.items():
+            if self.count % array.chunk_rows:
+                array.require_chunk(self.count // array.chunk_rows, self.count)
             self._tails[name] = array.empty(array.chunk_rows)
             if self.count % array.chunk_rows:
                 array.read_chunk(self.count // array.chunk_rows, self._tails[name], self.count)

@@ -10,11 +10,12 @@ import pytest
 import leakbench
 from leakbench.captures.bench import InputTooLongError
 from leakbench.captures.benches import open_target
-from leakbench.captures.benches.fobos.vectors import read_vector_file
+from leakbench.captures.benches.fobos.vectors import Vector
 from leakbench.captures.builder import build
 from leakbench.captures.catalogue import find_entry
 from leakbench.captures.cores import build_core, lwc_words
 from leakbench.captures.cores.area import Area, count_area
+from leakbench.captures.cores.lwc_files import VectorFile
 from leakbench.captures.cores.power import power_model
 from leakbench.captures.cores.simulation import Conditions, Recording
 from leakbench.captures.settings import Settings
@@ -133,7 +134,11 @@ def test_an_export_is_a_design_that_the_tools_read(core, tmp_path, board):
     result = leakbench.export(CORE, out=folder, board=board)
     assert {"spartan6": "timing.ucf", "artix7": "timing.xdc"}[board] in result.files
     assert build(folder, Settings()).cipher == core.cipher
-    assert read_vector_file(folder / "KAT" / "dinFile.txt")[0].output_bytes == 28
+    given, answered = (
+        (folder / "KAT" / f"{name}File.txt").read_text().split()[0] for name in ("din", "dout")
+    )
+    assert Vector.parse(bytes.fromhex(given)).output_bytes == len(bytes.fromhex(answered)) == 28
+    assert bytes.fromhex(answered) in VectorFile.read(folder / "KAT" / "do.txt").content() + bytes(4)
     lint = [
         "verilator",
         "--lint-only",

@@ -8,15 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import leakbench
 from leakbench.captures.benches.fobos import framing
-from leakbench.captures.benches.fobos.vectors import PDI, SDI, Vector, read_vector_file, write_hex_file
+from leakbench.captures.benches.fobos.vectors import PDI, SDI, Vector, write_hex_file
 from leakbench.captures.cores import lwc_words
 from leakbench.captures.cores.lwc_files import VectorFile
 from leakbench.captures.cores.lwc_interface import Interface
-from leakbench.errors import LeakbenchError
 from tests.reference_data import SAMPLES, needs_reference_data
 
 CODES = st.lists(st.integers(-(2**31), 2**31 - 1), max_size=30) | st.just(list(range(2500)))
+
+
+def read_vector_file(path):
+    return [Vector.parse(bytes.fromhex(line)) for line in path.read_text().split()]
 
 
 def test_a_request_is_the_documented_bytes():
@@ -58,11 +62,36 @@ def test_the_vector_in_the_fobos_2_manual():
     assert Vector.parse(bytes(vector)) == vector
 
 
-@pytest.mark.parametrize("line", ["00C00004AABB", "00F00001", "0080", "00G1"])
-def test_a_bad_vector_is_named(tmp_path, line):
-    (tmp_path / "dinFile.txt").write_text(f"00800001\n{line}\n")
-    with pytest.raises(LeakbenchError, match="line 2"):
-        read_vector_file(tmp_path / "dinFile.txt")
+@pytest.mark.parametrize("line", ["00C00004AABB", "00F00001", "0080"])
+def test_a_bad_vector_is_refused(line):
+    with pytest.raises(ValueError, match=r"ends inside|no instruction"):
+        Vector.parse(bytes.fromhex(f"00800001{line}"))
+
+
+@needs_reference_data
+@pytest.mark.parametrize(
+    ("sample", "count", "written"),
+    [
+        ("aes/key.txt", 4, "key.txt"),
+        ("aes/doutFile.txt", 4, "ciphertext.txt"),
+        ("xoodyak_tvla/fvrchoicefile.txt", 10, "fvrchoicefile.txt"),
+    ],
+)
+def test_the_files_beside_a_capture_of_fobos_round_trip(tmp_path, sample, count, written):
+    original, traces = SAMPLES / "fobos" / sample, np.arange(5 * count, dtype=np.uint16).reshape(count, 5)
+    (tmp_path / original.name).write_bytes(original.read_bytes())
+    with (tmp_path / "powerTraces.npy").open("wb") as file:
+        for trace in traces:
+            np.save(file, trace)
+    leakbench.convert(tmp_path, tmp_path / "copy.fobos")
+    lines = [
+        path.read_text().replace(" ", "").lower().split()
+        for path in (tmp_path / "copy.fobos" / written, original)
+    ]
+    assert lines[0] == lines[1]
+    assert (tmp_path / "copy.fobos" / "powerTraces.npy").read_bytes() == (
+        tmp_path / "powerTraces.npy"
+    ).read_bytes()
 
 
 @needs_reference_data

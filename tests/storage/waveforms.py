@@ -99,13 +99,13 @@ def write_lecroy_big_endian(path):
 
 def write_fastframe(path):
     start = 838 + 11 * 54
-    items = [(0, "10s", b"\x0f\x0f:WFM#003"), (16, "i", start), (72, "I", 11), (122, "i", 2)]
+    items = [(0, "10s", b"\x0f\x0f:WFM#003"), (15, "Bi", 2, start), (72, "I", 11), (122, "i", 2)]
     items += [(168, "2d", 0.5, -1.0), (488, "d", 2.0**-30), (822, "3I", 32, 112, 144)]
     path.write_bytes(packed(start, "<", *items) + np.pad(TRACES, ((0, 0), (16, 16))).tobytes())
 
 
 def write_isf(path):
-    header = b':WFMP:BYT_N 2;BN_F RI;BYT_O MSB;WFI "a;b";XIN 1E-6;YMU 0.5;YOF 4;YZE 1.0;:CURV #280'
+    header = b':WFMP:BYT_N 2;NR_P 40;BN_F RI;BYT_O MSB;WFI "a;b";XIN 1E-6;YMU 0.5;YOF 4;YZE 1.0;:CURV #280'
     path.write_bytes(header + TRACES[0].astype(">i2").tobytes())
 
 

@@ -112,6 +112,9 @@ def _write_vectors(build: CoreBuild, settings: Settings, conditions: Conditions,
     group = groups[lengths.index((0, block))]
     streams, _ = wrapper_streams(build, group, Fobos3.alignment)
     write_hex_file(folder / "KAT" / "dinFile.txt", vectors_of(streams, build))
+    if build.interface.pdi_shares == 1:  # output shares depend on the wrapper's own randomness
+        answers = build.simulation.run([streams], group.indices, 0, conditions, stop_at_last=False).do
+        write_hex_file(folder / "KAT" / "doutFile.txt", map(bytes, answers))
 
 
 def _wrapper(build: CoreBuild, settings: Settings, conditions: Conditions, fifo_bytes: int) -> Wrapper:

@@ -100,6 +100,8 @@ class Fobos2:
         output, trace = self._watched(vector, view)
         first = max(0, round(-trace.start_seconds * trace.sample_rate))
         codes = trace.samples[first : first + max(1, round(seconds * trace.sample_rate))]
+        if not len(codes):
+            raise LinkError("The oscilloscope's record ends before its trigger. Leave its controls alone.")
         if codes.max() >= trace.sample_range[1] or codes.max() <= trace.sample_range[0]:
             raise LeakbenchError(
                 f"Channel {setup.power_channel} is off the screen. Connect it to the XBP, and set power_volts to fit."

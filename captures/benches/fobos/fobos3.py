@@ -22,6 +22,7 @@ from leakbench.errors import LeakbenchError
 
 MAX_SAMPLES = 131_072
 HIGHEST_CODE = 1023
+_MAX_READING = 2.0**64
 _LEAST_CONNECT_SECONDS = 30  # the server reloads its FPGA for every connection
 
 
@@ -147,7 +148,7 @@ class Fobos3:
         """Readings come as `label = number`, and the label is often wrong."""
         text = self._request(op)
         with suppress(ValueError):
-            if isinstance(text, str) and math.isfinite(value := float(text.rpartition("=")[2])):
+            if isinstance(text, str) and abs(value := float(text.rpartition("=")[2])) < _MAX_READING:
                 return value
         raise LinkError(f"{self._name} answered {op.name.lower()} with no number.")
 

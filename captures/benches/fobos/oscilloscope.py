@@ -14,6 +14,7 @@ from leakbench.errors import LeakbenchError, import_extra
 RUNNING = 8  # in the operation status register
 RAILS = (1, 255)
 _LEAST_POINTS = 100
+_MAX_VALUE, _LEAST_STEP = 1e10, 1e-15  # SCPI says 9.9e37 for a value that it lacks
 _POLL_SECONDS = 0.002
 
 
@@ -56,8 +57,10 @@ class Oscilloscope:
             )
             preamble = [float(field) for field in self._instrument.query(":WAVeform:PREamble?").split(",")]
             _, _, points, _, step, first_time, first_index, scale, zero_volts, zero_code = preamble
+            if not all(abs(value) < _MAX_VALUE for value in preamble) or min(step, scale) < _LEAST_STEP:
+                raise LinkError(f"The oscilloscope described its waveform as {preamble}. Restart it.")
             codes = self._instrument.query_binary_values(":WAVeform:DATA?", datatype="B", container=np.array)
-            if len(codes) != points or not points or not step > 0:
+            if len(codes) != points or not points:
                 raise LinkError(f"The oscilloscope sent {len(codes):,} points instead of {points:,.0f}.")
             start, offset = first_time - first_index * step, zero_volts - zero_code * scale
             return Capture(np.asarray(codes, np.uint8), 1 / step, RAILS, start, scale, offset)

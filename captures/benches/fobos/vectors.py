@@ -9,7 +9,6 @@ import numpy as np
 
 from leakbench.captures.bench import Operations
 from leakbench.captures.cores import CoreBuild, lwc_words
-from leakbench.captures.text import read_lines
 from leakbench.errors import LeakbenchError
 
 PDI, SDI, OUTPUT_LENGTH, COMMAND = 0x00C0, 0x00C1, 0x0081, 0x0080
@@ -98,19 +97,6 @@ def vectors_of(streams: lwc_words.Streams, build: CoreBuild) -> list[Vector]:
     output_bytes = streams.do_words * build.interface.word_bytes * build.interface.pdi_shares
     rows = zip(streams.pdi, streams.sdi, strict=True)
     return [Vector.of(pdi.tobytes(), sdi.tobytes(), output_bytes) for pdi, sdi in rows]
-
-
-def read_vector_file(path: Path) -> list[Vector]:
-    """Read a dinFile.txt: one vector a line, in hex."""
-    vectors = []
-    for number, line in enumerate(read_lines(path), start=1):
-        try:
-            vectors += [Vector.parse(bytes.fromhex(line))] if line.strip() else []
-        except ValueError as error:
-            raise LeakbenchError(
-                f"{path}, line {number}, is no FOBOS vector: {error}. Generate it again."
-            ) from None
-    return vectors
 
 
 def write_hex_file(path: Path, rows: Iterable[Vector | bytes]) -> None:
