@@ -70,3 +70,8 @@ class Plot:
 
 
 Block = Heading | Paragraph | Banner | Caution | Facts | Table | Listing | Plot
+
+
+def warning_once(blocks: Sequence[Block]) -> list[Block]:
+    """Drop repeated warnings, since each test of a build carries the build's own."""
+    return [b for at, b in enumerate(blocks) if not (isinstance(b, Caution) and b in blocks[:at])]

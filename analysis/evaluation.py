@@ -6,7 +6,7 @@ from typing import Any
 
 from leakbench.analysis.assessment import Assessment
 from leakbench.analysis.cost import CostResult
-from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Table
+from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Table, warning_once
 from leakbench.analysis.explain.findings import Explanation
 from leakbench.analysis.known_answers import KatResult
 from leakbench.analysis.result import INTERNAL, Result, Verdict, worst_verdict
@@ -52,7 +52,7 @@ class Evaluation(Result):
             blocks.append(Table(("Strongest leaks", "What", "Component"), list(rows)[:5], caption))
         if self.cost:
             blocks += self.cost.blocks()[:1]
-        return [*blocks, *([Paragraph(f"Report: {self.report}")] if self.report else [])]
+        return [*warning_once(blocks), *([Paragraph(f"Report: {self.report}")] if self.report else [])]
 
     def blocks(self, *, cost_plot: bool = True) -> Sequence[Block]:
         blocks: list[Block] = [Banner(self.verdict, self.reason), Facts(build_facts(self.build))]
@@ -66,7 +66,7 @@ class Evaluation(Result):
         for title, content in sections:
             if content:
                 blocks += [Heading(title), *demoted(content)]
-        return blocks
+        return warning_once(blocks)
 
 
 def overall_verdict(

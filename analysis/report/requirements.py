@@ -82,7 +82,7 @@ def _no_first_order_leak(tvla: Assessment) -> Answer:
 def _two_set(tvla: Assessment) -> Answer:
     if tvla.two_set is None:
         return "not met", "There are too few traces for two sets."
-    return _met(not tvla.two_set.fails, f"{tvla.two_set.n_crossings:,} samples cross in both sets.")
+    return _met(not tvla.two_set.fails, f"Samples that cross in both sets: {tvla.two_set.n_crossings:,}.")
 
 
 def _enough_traces(tvla: Assessment) -> Answer:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from leakbench.analysis.assessment import Assessment
-from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Table
+from leakbench.analysis.document import Banner, Block, Caution, Facts, Heading, Paragraph, Table, warning_once
 from leakbench.analysis.evaluation import demoted
 from leakbench.analysis.leakage import TvlaResult
 from leakbench.analysis.report.dossier import NOT_RECORDED, Dossier
@@ -68,7 +68,7 @@ def report_blocks(dossier: Dossier, profile: Profile, evidence: Sequence[tuple[s
     blocks = _first_page(dossier, profile)
     for title, content in sections.items():
         blocks += [Heading(title), *(content or [Paragraph("Not tested.")])]
-    return blocks
+    return warning_once(blocks)
 
 
 def untested(dossier: Dossier) -> list[str]:

@@ -1,6 +1,5 @@
 """What a report is asked to cover: its subject, options, notes and files."""
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,7 +10,7 @@ from leakbench.analysis.leakage.options import checked_between
 from leakbench.analysis.report.profile import Profile
 from leakbench.captures.campaign_file import read_campaign_file
 from leakbench.captures.cores import is_design
-from leakbench.captures.text import read_text, read_toml
+from leakbench.captures.text import parsed_json, read_text, read_toml
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._outputs import OutPath
 from leakbench.workflows._trust import require_safe
@@ -67,9 +66,9 @@ def subject(source: OutPath | Evaluation) -> tuple[str, dict[str, Any], Mapping[
 
 def _saved_evaluation(path: Path) -> tuple[str, dict[str, Any], Mapping[str, Any]]:
     try:
-        options = dict(json.loads(read_text(path, MAX_JSON_BYTES))["options"])
+        options = dict(parsed_json(read_text(path, MAX_JSON_BYTES))["options"])
         target = str(options.pop("target"))
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError):
         raise LeakbenchError(
             f"'{path}' is not the JSON of `leakbench evaluate`. Name a target, a store or a trace file."
         ) from None

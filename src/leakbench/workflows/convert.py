@@ -26,7 +26,7 @@ def convert(
     overwrite: bool = False,
     **options: Any,
 ) -> ConvertResult:
-    """Write traces as a store (.zarr), .npy, .ets, .trs or ChipWhisperer project (.cwp).
+    """Write traces as a store (.zarr), .npy, .ets, .trs, ChipWhisperer project (.cwp) or FOBOS folder (.fobos).
 
     Samples keep their values, except that an oscilloscope's codes become volts outside a store, unless
     `raw`. `options` are those of `open_traces`.

@@ -12,7 +12,7 @@ from leakbench.analysis.recovery import CpaResult, find_attack, recover_key
 from leakbench.analysis.recovery.attack import KEY_NAMES, Fields, byte_field
 from leakbench.captures.ciphers import Bytes
 from leakbench.captures.columns import whole_fields
-from leakbench.captures.formats.companions import read_field
+from leakbench.captures.formats.fields import read_field
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._opened import opened_traces
 from leakbench.workflows._outputs import OutPath, output_folder, write_file

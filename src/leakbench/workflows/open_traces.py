@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from leakbench.captures.columns import Column, ColumnTraces, LazyColumn
 from leakbench.captures.formats.base import Selection, imported, reading
-from leakbench.captures.formats.companions import read_field
+from leakbench.captures.formats.description import CLASS_NAMES
 from leakbench.captures.formats.detect import open_file
+from leakbench.captures.formats.fields import read_field
 from leakbench.captures.formats.joining import joined
-from leakbench.captures.formats.labels import CLASS_NAMES, checked_labels, read_labels
+from leakbench.captures.formats.labels import checked_labels, read_labels
 from leakbench.captures.formats.rules import labels_by_rule
 from leakbench.captures.preprocess import Pipeline, Span, parse_span
 from leakbench.captures.store import is_store, open_store

@@ -1,6 +1,5 @@
 """Recomputes a report from its data."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,7 +16,7 @@ from leakbench.analysis.report.evidence import (
 from leakbench.analysis.report.outcomes import Difference, Verification
 from leakbench.analysis.report.profile import profile_from_table
 from leakbench.captures.campaign import tool_version
-from leakbench.captures.text import read_text
+from leakbench.captures.text import parsed_json, read_text
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._dossier import gather
 from leakbench.workflows._outputs import OutPath
@@ -84,8 +83,8 @@ def _read_evidence(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise LeakbenchError(f"There is no evidence '{path}'. Name a file that `leakbench report` wrote.")
     try:
-        evidence = dict(json.loads(read_text(path, MAX_JSON_BYTES)))
-    except (ValueError, TypeError, RecursionError) as error:
+        evidence = dict(parsed_json(read_text(path, MAX_JSON_BYTES)))
+    except (ValueError, TypeError) as error:
         raise LeakbenchError(f"'{path}' is not valid evidence ({error}). Get an undamaged copy.") from None
     if evidence.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise LeakbenchError(f"'{path}' has format version {evidence['format_version']}. Upgrade leakbench.")
