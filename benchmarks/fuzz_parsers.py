@@ -7,7 +7,6 @@ with no warning, where the format lets a reader notice. tests/fuzz/ has the vali
 """
 
 import argparse
-import os
 import shutil
 import time
 from collections import Counter
@@ -18,8 +17,8 @@ from tests.fuzz.harness import KINDS, Caps, Fault, damage, fuzz
 from tests.fuzz.targets import TARGETS
 
 COLUMNS = ("read", "refused", *KINDS)
-# These load a simulator or draw a report for each input, so they get a smaller share.
-SHARES = {"evidence": 0.1}
+# These run a whole test for each input, so they get a smaller share.
+SHARES = {"evidence": 0.3, "report": 0.03, "store-provenance": 0.1}
 
 
 def first_of_each_cause(faults: list[Fault]) -> list[Fault]:
@@ -43,7 +42,6 @@ def main() -> None:
     caps, total, began = Caps(options.mebibytes, options.seconds), Counter[str](), time.monotonic()
     print(f"| target | inputs | {' | '.join(COLUMNS)} | seconds |\n|{'---|' * (len(COLUMNS) + 3)}")
     with TemporaryDirectory() as scratch:
-        os.environ["LEAKBENCH_CACHE"] = str(Path(scratch, "cache"))
         for name in options.targets or TARGETS:
             target, valid, start = TARGETS[name], Path(scratch, name), time.monotonic()
             valid.mkdir()

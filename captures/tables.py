@@ -250,8 +250,9 @@ def _decimal_mark(rows: Sequence[Row], numeric: Sequence[int], separator: str | 
             return "." if last == "," else ","
         if last in cell and not _GROUPED[last].fullmatch(cell):
             return last
-    # What is left reads like 1.234 or 1,234. Beside a plain 987, either could be a thousand.
+    # What is left reads like 1.234 or 1,234. Beside a plain 987, either could be a thousand, and between
+    # semicolons so could any 1.234.
     beside_hundreds = any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in cells)
     if any("," in cell for cell in cells):
         return "," if separator == ";" and not beside_hundreds else None
-    return None if separator == ";" and beside_hundreds and any("." in cell for cell in cells) else "."
+    return None if separator == ";" and any("." in cell for cell in cells) else "."

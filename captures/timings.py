@@ -123,13 +123,18 @@ def open_timings(
     if classes in times:
         raise LeakbenchError(f"{_name(table, classes)} cannot hold both times and classes. Name two columns.")
     names = _two_classes(table, classes, distinct[classes])
+    times = times or (_time_column(table, classes),)
     for row in table.preamble[-1:]:
-        # A first row whose time is damaged looks like a header, and must not be dropped as one.
+        # A first row whose time or class is damaged looks like a header, and must not be dropped as one.
         if classes < len(row.cells) and _class_name(row.cells[classes]) in names:
             raise LeakbenchError(
                 f"{path}, line {row.line}: the time is not a number. Correct or remove the line."
             )
-    return TimingFile(table, n_rows, times or (_time_column(table, classes),), names, classes)
+        if len(row.cells) == table.width and is_number(row.cells[times[0]]):
+            raise LeakbenchError(
+                f"{path}, line {row.line}: there is a time, but neither class. Correct or remove the line."
+            )
+    return TimingFile(table, n_rows, times, names, classes)
 
 
 def _survey(table: Table) -> tuple[int, list[dict[str, int]]]:

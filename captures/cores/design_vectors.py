@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from leakbench.captures.bench import Operations
+from leakbench.captures.cache_limit import is_cached
 from leakbench.captures.catalogue import entries
 from leakbench.captures.ciphers import Bytes, Cipher
 from leakbench.captures.cores.design import Design, files_under
@@ -113,7 +114,7 @@ def _as_nist_file(records: Sequence[Record]) -> Path:
         for record in records
     )
     path = cache_folder(f"cores/{hashlib.sha256(text.encode()).hexdigest()[:32]}") / "pdi-sdi-do.txt"
-    if not path.exists():
+    if not is_cached(path):
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
             file.write(text)
         Path(file.name).replace(path)

@@ -20,7 +20,7 @@ from leakbench.errors import LeakbenchError
 _CALL_KEYS = ("function", "arguments", "returns_status", "setup")
 _SIZE_KEYS = ("key_bytes", "nonce_bytes", "tag_bytes", "block_bytes")
 _KEYS = ("image", "board", "cipher", "vectors", "buffers", "peripherals", "decrypt", *_CALL_KEYS, *_SIZE_KEYS)
-_SOURCE_ONLY = ("define", "cflag", "exclude_file", "shares", "rounds")
+_SOURCE_ONLY = ("compiler", "define", "cflag", "exclude_file", "shares", "rounds")
 
 
 @dataclass(frozen=True, kw_only=True)

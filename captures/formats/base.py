@@ -53,8 +53,8 @@ def require_bytes(path: Path | str, needed: int, present: int, content: str) -> 
 
 
 def unread_end(path: Path, end: int) -> tuple[str, ...]:
-    """Warn of more than a line ending after the last sample: a second waveform, or a wrong length."""
-    if (extra := path.stat().st_size - end) <= 0 or (extra <= 2 and read_head(path, 2, end).isspace()):
+    """Warn of more than line endings after the last sample: a second waveform, or a wrong length."""
+    if (extra := path.stat().st_size - end) <= 0 or (extra <= 8 and read_head(path, extra, end).isspace()):
         return ()
     return (f"{path.name} has {extra:,} bytes more than its header accounts for, which are not read.",)
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from leakbench.captures.columns import Column, ColumnTraces
 from leakbench.captures.formats.description import LABELS_FIELD, MAX_DESCRIPTION_BYTES, described
-from leakbench.captures.formats.fields import read_field as read_field
-from leakbench.captures.formats.fields import read_rows
+from leakbench.captures.formats.fields import read_field, read_rows
 from leakbench.captures.formats.labels import read_labels
 from leakbench.captures.text import parsed_json, read_text
 from leakbench.errors import LeakbenchError
 
 FOBOS_TRACES = "powerTraces.npy"
+NOTEBOOK_TRACES = "traces.npy"  # after any prefix
 FOBOS_CLASSES = "fvrchoicefile.txt"
 _FOBOS_FIELDS = {
     "plaintext.txt": "plaintext",
@@ -45,8 +45,8 @@ def with_companions(path: Path, traces: ColumnTraces) -> ColumnTraces:
     if path.name.lower() == FOBOS_TRACES.lower():
         files = [(name, path.with_name(file)) for file, name in _FOBOS_FIELDS.items()]
         files.append((LABELS_FIELD, path.with_name(FOBOS_CLASSES)))
-    elif path.name.endswith("traces.npy"):
-        prefix = path.name.removesuffix("traces.npy")
+    elif path.name.endswith(NOTEBOOK_TRACES):
+        prefix = path.name.removesuffix(NOTEBOOK_TRACES)
         files = [(name, path.with_name(f"{prefix}{suffix}.npy")) for suffix, name in _NUMPY_FIELDS.items()]
     else:
         return traces

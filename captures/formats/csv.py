@@ -130,8 +130,10 @@ def _missing_points(table: Table, found: int) -> tuple[str, ...]:
 
 def _sample_rate(table: Table, axis: int, times: NDArray[np.float64]) -> float | None:
     for above, below in zip(table.preamble, table.preamble[1:], strict=False):
-        if "Increment" in above.cells:  # Rigol counts samples, and gives the step in its header
-            return rate_of(table.number(below, above.cells.index("Increment")))
+        names = [cell.lower() for cell in above.cells]
+        if "increment" in names:  # Rigol counts samples, and gives the step in its header
+            with suppress(LeakbenchError):
+                return rate_of(table.number(below, names.index("increment")))
     step = float(times[-1] - times[0]) / max(len(times) - 1, 1)
     words = re.findall(r"\w+", " ".join(_names(table, axis)))
     unit = next((_TIME_UNITS[word] for word in words if word in _TIME_UNITS), None)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from leakbench.captures.columns import Column, ColumnTraces, LazyColumn
 from leakbench.captures.formats import chipwhisperer, csv, hdf5, keysight, lecroy, matlab, npy, tektronix, trs
 from leakbench.captures.formats.base import Selection, read_head, reading
-from leakbench.captures.formats.companions import FOBOS_TRACES, with_companions
+from leakbench.captures.formats.companions import FOBOS_TRACES, NOTEBOOK_TRACES, with_companions
 from leakbench.captures.formats.joining import joined
 from leakbench.captures.text import detect_encoding
 from leakbench.errors import LeakbenchError
@@ -164,6 +164,11 @@ def _open_folder(folder: Path, selection: Selection) -> ColumnTraces:
     files = _trace_files(folder)
     if not files:
         raise LeakbenchError(f"{folder} is neither a trace store nor a folder of trace files.")
+    named = [file.name for file in files if file.name.endswith(NOTEBOOK_TRACES)]
+    if 0 < len(named) < len(files):
+        raise LeakbenchError(
+            f"{folder} has other arrays beside its traces. Name one of: {', '.join(named[:20])}."
+        )
     if (
         files[0].suffix.lower() == ".trc"
         and len({file.name[:2] for file in files if re.match(r"C\d", file.name)}) > 1

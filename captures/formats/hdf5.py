@@ -48,7 +48,7 @@ def read_hdf5(path: Path, selection: Selection) -> ColumnTraces:
     arrays: dict[str, Column] = {}
 
     def collect(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset) and item.shape:
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
             is_text = h5py.check_string_dtype(item.dtype) is not None
             arrays[name] = _text(item) if is_text else _Dataset(item, by_columns)
 

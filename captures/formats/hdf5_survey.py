@@ -5,6 +5,7 @@ It takes a path as a line of JSON, and answers with one. It imports nothing of l
 
 import json
 import math
+import operator
 import signal
 import sys
 from contextlib import suppress
@@ -68,14 +69,16 @@ class _Survey:
         chunk_bytes = math.prod(chunk_shape) * item_bytes
         unfiltered = (1 << dataset.id.get_create_plist().get_nfilters()) - 1
         has_fixed_size, found = not dataset.dtype.hasobject, set[int]()
+        strides = [math.prod(counts[axis + 1 :]) for axis in range(len(counts))]
+        # The library reports wrong places if the one unlimited axis is not the first, so those are only counted.
+        has_places = dataset.maxshape.count(None) != 1 or dataset.maxshape[0] is None
 
         def check(chunk: Any) -> str | None:
             self._step()
-            number = 0
-            for start, size, count in zip(chunk.chunk_offset, chunk_shape, counts, strict=True):
-                if start >= size * count:
-                    return "more than that is stored"
-                number = number * count + start // size
+            numbers = [start // size for start, size in zip(chunk.chunk_offset, chunk_shape, strict=True)]
+            if has_places and any(map(operator.ge, numbers, counts)):
+                return "more than that is stored"
+            number = sum(map(operator.mul, numbers, strides)) if has_places else len(found)
             is_raw = has_fixed_size and chunk.filter_mask & unfiltered == unfiltered
             is_bomb = chunk_bytes > max(_HARMLESS_BYTES, _MAX_COMPRESSION * chunk.size)
             is_outside = chunk.byte_offset is None or chunk.byte_offset + chunk.size > self._size

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leakbench.captures.columns import row_bytes
 from leakbench.captures.formats.base import read_head, reading, require_loadable
-from leakbench.captures.formats.description import CLASS_NAMES as CLASS_NAMES
+from leakbench.captures.formats.description import CLASS_NAMES
 from leakbench.captures.formats.npy import MAGIC, open_array
 from leakbench.captures.tables import Row, Table, is_number, open_table
 from leakbench.captures.text import MAX_TEXT_BYTES, check_size, read_lines
@@ -45,7 +46,12 @@ def two_classes(values: ArrayLike, origin: str, *, numbered: bool = True) -> Lab
     other = rows[differs.argmax()]
     third = differs & (rows != other).any(axis=1)
     if third.any():
-        shown = ", ".join(_shown(row) for row in (rows[0], other, rows[third.argmax()]))
+        if rows.shape[1] > 1:
+            raise LeakbenchError(
+                f"{origin} has rows of {rows.shape[1]:,} values, and more than two distinct ones. If they are inputs, "
+                "make classes with a rule, such as --field input=FILE --labels 'input[0] == 0'."
+            )
+        shown = ", ".join(repr(row.item())[:40] for row in (rows[0], other, rows[third.argmax()]))
         where = f" (trace {third.argmax():,})" if numbered else ""
         raise LeakbenchError(
             f"{origin} has more than two distinct values: {shown}{where}. "
@@ -53,10 +59,6 @@ def two_classes(values: ArrayLike, origin: str, *, numbered: bool = True) -> Lab
         )
     labels: Labels = (differs if rows[0].tolist() < other.tolist() else ~differs).astype(np.uint8)
     return labels
-
-
-def _shown(row: NDArray[Any]) -> str:
-    return repr(row.item() if len(row) == 1 else row.tolist())[:40]
 
 
 def checked_labels(values: ArrayLike, count: int, origin: str) -> Labels:
@@ -123,7 +125,7 @@ def _spellings(table: Table, places: Iterable[Place]) -> tuple[list[Place], NDAr
     firsts: list[Place] = []
     codes = array("H")
     for place in places:
-        codes.append(numbers.setdefault(table.cell(*place).lower(), len(numbers)))
+        codes.append(numbers.setdefault(normalize("NFC", table.cell(*place).lower()), len(numbers)))
         if len(numbers) > len(firsts):
             firsts.append(place)
         if len(firsts) > _MAX_SPELLINGS:

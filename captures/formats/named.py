@@ -12,6 +12,7 @@ from leakbench.captures.formats.base import Selection, imported, require_loadabl
 from leakbench.captures.formats.description import CLASS_NAMES
 from leakbench.errors import LeakbenchError, unknown_name
 
+# The last is as often the inputs.
 _TRACE_NAMES = ("traces", "trace", "samples", "waves", "wave", "waveforms", "power", "data")
 _INPUT_NAME = re.compile(r"(plain|cipher)_?texts?|text(in|out)|keys?|nonces?|masks?|tags?|[pc]ts?", re.I)
 _MAX_FIELD_BYTES = 1 << 21  # of one row
@@ -85,56 +86,66 @@ def _per_trace(column: Column, count: int) -> Column | None:
 
 
 def _choose(path: Path, arrays: Mapping[str, Column], wanted: str | None) -> tuple[str, tuple[str, ...]]:
-    usable = {name: rows for name, rows in arrays.items() if rows.dtype.kind in "iufb" and rows.shape}
+    """Return the name of the traces, and a warning if they might be another array."""
     if wanted is not None:
         wanted = wanted.strip("/")
         if wanted in arrays:
             return wanted, ()
-        usable = {name: rows for name, rows in usable.items() if name.startswith(wanted + "/")}
-        if not usable:
+        if not (inside := {name: rows for name, rows in arrays.items() if name.startswith(wanted + "/")}):
             raise unknown_name(f"data set of {path.name}:", wanted, arrays)
-    # If the traces are lost or in a form that is not read, the inputs must not be tested in their place.
-    usable = {name: rows for name, rows in usable.items() if not _is_input(name)}
-    if not usable:
+        arrays = inside
+    # If the traces are lost, or in a form that is not read, the inputs must not be tested in their place.
+    shapes = {
+        name: rows.shape
+        for name, rows in arrays.items()
+        if rows.dtype.kind in "iufb" and rows.shape and not _is_input(name)
+    }
+    if not shapes:
         raise LeakbenchError(
             f"{path} holds no array of real numbers that could be traces. Its arrays are: "
             f"{', '.join(islice(arrays, 20)) or 'none'}. Name one with --dataset, or save the traces as a matrix."
         )
-
-    def size(name: str) -> int:
-        return math.prod(usable[name].shape)
-
-    def width(name: str) -> int:
-        return math.prod(usable[name].shape[1:])
-
-    def guessed(name: str, *, is_sure: bool) -> tuple[str, ...]:
-        larger = [other for other in usable if size(other) > size(name)]
-        if not larger and (
-            is_sure or max(usable[name].shape) == size(name) or width(name) > _MAX_INPUT_WIDTH
-        ):
-            return ()
-        beside = f", though {larger[0]} is larger" if larger else ""
-        return (
-            f"{name}, of shape {usable[name].shape}, is taken for the traces{beside}. If not, see --dataset.",
+    name = _evident(path, shapes)
+    size = math.prod(shapes[name])
+    rivals = [other for other in arrays if _short(other) == _short(name) and other != name]
+    rivals += [other for other in shapes if math.prod(shapes[other]) > size and other not in rivals]
+    if rivals:
+        return name, (
+            f"{path.name} also holds {', '.join(rivals[:20])}. Only {name} is read; see --dataset.",
         )
+    if _short(name) not in _TRACE_NAMES[:-1] and _is_matrix(shapes[name]) and not _is_wide(shapes[name]):
+        return name, (f"{name} is taken for the traces, though it is as narrow as an input: {shapes[name]}.",)
+    return name, ()
 
-    matrices = [name for name in usable if width(name) > 1 and usable[name].shape[0] > 1]
-    wide = [name for name in matrices if width(name) > _MAX_INPUT_WIDTH]
+
+def _evident(path: Path, shapes: Mapping[str, tuple[int, ...]]) -> str:
+    matrices = [name for name, shape in shapes.items() if _is_matrix(shape)]
+    wide = [name for name in matrices if _is_wide(shapes[name])]
     for usual in _TRACE_NAMES:
-        named = [name for name in usable if name.rpartition("/")[2].lower() == usual]
-        named = sorted(named, key=size, reverse=True)
-        if named and (usual != "data" or not wide or named[0] in wide):
-            note = f"{path.name} also holds {', '.join(named[1:])}. Only {named[0]} is read; see --dataset."
-            return named[0], (note,) if named[1:] else guessed(named[0], is_sure=usual != "data")
-    candidates = wide or matrices or [name for name in usable if size(name) > 1] or list(usable)
+        named = (name for name in shapes if _short(name) == usual)
+        largest = max(named, key=lambda name: math.prod(shapes[name]), default=None)
+        if largest and (usual != _TRACE_NAMES[-1] or not wide or largest in wide):
+            return largest
+    candidates = wide or matrices or [name for name in shapes if math.prod(shapes[name]) > 1] or list(shapes)
     if len(candidates) > 1:
-        listed = ", ".join(f"{name} {usable[name].shape}" for name in candidates[:20])
+        listed = ", ".join(f"{name} {shapes[name]}" for name in candidates[:20])
         raise LeakbenchError(
             f"Several arrays of {path} could be the traces: {listed}. Name one with --dataset."
         )
-    return candidates[0], guessed(candidates[0], is_sure=False)
+    return candidates[0]
+
+
+def _short(name: str) -> str:
+    return name.rpartition("/")[2].lower()
 
 
 def _is_input(name: str) -> bool:
-    short = name.rpartition("/")[2]
-    return short.lower() in CLASS_NAMES or _INPUT_NAME.fullmatch(short) is not None
+    return _short(name) in CLASS_NAMES or _INPUT_NAME.fullmatch(_short(name)) is not None
+
+
+def _is_matrix(shape: tuple[int, ...]) -> bool:
+    return shape[0] > 1 and math.prod(shape[1:]) > 1
+
+
+def _is_wide(shape: tuple[int, ...]) -> bool:
+    return math.prod(shape[1:]) > _MAX_INPUT_WIDTH

@@ -73,7 +73,7 @@ class FirmwareClient:
     ) -> None:
         self.link, self.build, self.operation_seconds = link, build, operation_seconds
         self._wait_states = settings.wait_states
-        self._masks = MaskSupply("randombytes" in build.elf.symbols, settings.masks)
+        self._masks = MaskSupply(build.draws_masks, settings.masks)
         self._simulator = EmulatorBench(HarnessProgram(build, Settings()), Settings())
         self._room: dict[Shape, int] = {}
         self._counted: set[Shape] = set()

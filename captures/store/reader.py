@@ -1,5 +1,8 @@
 """Opens a store. A reader needs no lock, and sees the traces that were committed when it opened."""
 
+import hashlib
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +18,17 @@ from leakbench.captures.traces import TraceInfo
 from leakbench.errors import LeakbenchError
 
 TRACES, LABELS, FIELDS = "traces", "labels", "fields"
+CHECKSUM_KEY = "checksum"
 
 
 def is_store(path: Path) -> bool:
     return (path / METADATA).is_file()
+
+
+def manifest_checksum(manifest: Mapping[str, Any]) -> str:
+    """Return the SHA-256 of all its other keys, as JSON with sorted keys and no spaces."""
+    content = json.loads(json.dumps({key: value for key, value in manifest.items() if key != CHECKSUM_KEY}))
+    return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
 def read_manifest(path: Path) -> tuple[TraceInfo, dict[str, Any]]:
@@ -31,6 +41,11 @@ def read_manifest(path: Path) -> tuple[TraceInfo, dict[str, Any]]:
             )
         manifest = attributes[DESCRIPTION_KEY]
         info = described(TraceInfo(0, 0, np.dtype("u1"), "imported"), manifest)
+        if manifest.get(CHECKSUM_KEY) not in (None, manifest_checksum(manifest)):
+            raise LeakbenchError(
+                f"{path / METADATA} is damaged: it fails its checksum. Restore it from a copy or, if you edited it "
+                f"on purpose, remove its key '{CHECKSUM_KEY}'."
+            )
         count, width = manifest["n_traces"], manifest["n_samples"]
         if not all(type(number) is int and 0 <= number < 2**48 for number in (count, width)):
             raise ValueError(f"it claims {count} traces of {width} samples")

@@ -18,7 +18,16 @@ from numpy.typing import NDArray
 
 from leakbench.captures.formats.description import DESCRIPTION_KEY, describe
 from leakbench.captures.store.chunks import METADATA, ChunkedArray, checksum
-from leakbench.captures.store.reader import FIELDS, LABELS, TRACES, is_store, open_arrays, read_manifest
+from leakbench.captures.store.reader import (
+    CHECKSUM_KEY,
+    FIELDS,
+    LABELS,
+    TRACES,
+    is_store,
+    manifest_checksum,
+    open_arrays,
+    read_manifest,
+)
 from leakbench.captures.traces import Batch, TraceInfo
 from leakbench.errors import LeakbenchError
 
@@ -78,6 +87,7 @@ class StoreWriter:
         """Make all that was appended durable and visible. `state` joins the manifest."""
         sizes = {"n_traces": self.count, "n_samples": info.n_samples, "dtype": info.dtype.name}
         manifest = {**describe(info), **sizes, "arrays": list(self._arrays), **state}
+        manifest[CHECKSUM_KEY] = manifest_checksum(manifest)
         with self.explaining_failure():
             for name, array in self._arrays.items():
                 number, filled = divmod(self.count, array.chunk_rows)

@@ -70,7 +70,7 @@ def read_timings(folder):
 
 
 def _reading(records):
-    return Reading([repr(record).encode() for record in records])
+    return Reading([b"/".join([r.key, r.nonce, r.ad, r.message, r.ciphertext]) for r in records])
 
 
 def read_known_answers(folder):
@@ -114,7 +114,9 @@ def read_campaign(folder):
 def write_report(folder):
     np.save(folder / "traces.npy", TRACES)
     np.save(folder / "labels.npy", LABELS)
-    leakbench.report(folder / "traces.npy", labels=folder / "labels.npy", out=folder / "report.html")
+    np.save(folder / "nonces.npy", PLAINTEXTS)
+    files = {"labels": folder / "labels.npy", "field": {"nonce": folder / "nonces.npy"}}
+    leakbench.report(folder / "traces.npy", **files, crop="1:30", effect=0.2, out=folder / "report.html")
 
 
 def verify_report(folder):
@@ -134,5 +136,6 @@ TARGETS = {
     ),
     "design": Target(write_design, read_design_file),
     "campaign": Target(partial(write_text, "campaign.toml", _CAMPAIGN), read_campaign),
-    "evidence": Target(write_report, verify_report, TEXT, files="report.html*"),
+    "evidence": Target(write_report, verify_report, files="report.html.json"),
+    "report": Target(write_report, verify_report, TEXT, files="report.html"),
 }

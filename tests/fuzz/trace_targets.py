@@ -36,6 +36,17 @@ def read_and_resume(name, folder):
         return reading
 
 
+def capture_store(folder):
+    leakbench.capture(_TARGET, traces=8, rounds="0:1", out=folder / "run.zarr")
+
+
+def use_captured_store(folder):
+    """Other code than the reader's looks into a store's provenance."""
+    leakbench.tvla(folder / "run.zarr")
+    capture_store(folder)
+    return Reading()
+
+
 def read_labels(name, folder):
     with leakbench.open_traces(TRACES, labels=folder / name) as traces:
         return Reading([bytes([label]) for label in traces.read(0, len(traces)).labels])
@@ -92,6 +103,7 @@ def _text(name, text, read, guard):
     return Target(partial(write_text, name, text), partial(read, name), TEXT, guard)
 
 
+_TARGET = "paef-forkskinny-64-192:portable"
 _HEX_ROWS = "".join(f"{row.tobytes().hex(' ')}\n" for row in PLAINTEXTS)
 _TRACE_TABLE = "class;plaintext;a;b;c\n" + "".join(
     f"{label};{text.tobytes().hex()};{row[0]},5;{row[1]},25;{row[2]}\n"
@@ -130,6 +142,7 @@ TARGETS = {
     "csv-scope": _text("run.csv", _SCOPE_TABLE, read_traces, "rows"),
     "store-converted": _converted("run.zarr", "checksums", read_and_resume),
     "store-campaign": Target(write_campaign_store, partial(read_and_resume, "run.zarr"), PLAIN, "checksums"),
+    "store-provenance": Target(capture_store, use_captured_store, files="run.zarr/zarr.json"),
     "labels": _text("labels.txt", "".join(f"{label}\n" for label in LABELS), read_labels, "lengths"),
     "labels-table": _text("labels.csv", _LABEL_TABLE, read_labels, "lengths"),
     "labels-npy": Target(partial(write_array, LABELS), partial(read_labels, "rows.npy"), PLAIN, "lengths"),

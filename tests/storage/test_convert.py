@@ -29,7 +29,7 @@ def simulated(samples=TRACES):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
-@pytest.mark.parametrize("suffix", [".zarr", ".npy", ".ets", ".trs", ".cwp"])
+@pytest.mark.parametrize("suffix", [".zarr", ".npy", ".ets", ".trs", ".cwp", ".fobos"])
 def test_nothing_is_lost(tmp_path, monkeypatch, suffix, dtype):
     monkeypatch.setattr(chipwhisperer, "_SEGMENT_TRACES", 7)
     result = convert(simulated(TRACES.astype(dtype)), tmp_path / f"a{suffix}")
@@ -82,7 +82,7 @@ def test_labels_of_an_earlier_file_are_not_applied_to_a_new_one(tmp_path):
     assert traces.read(0, 1).labels is None and "other traces" in traces.info.warnings[0]
 
 
-@pytest.mark.parametrize("name", ["a.zarr", "a.npy", "a.cwp"])
+@pytest.mark.parametrize("name", ["a.zarr", "a.npy", "a.cwp", "a.fobos"])
 def test_overwriting_must_be_asked_for(tmp_path, name):
     convert(TRACES, tmp_path / name)
     with pytest.raises(LeakbenchError, match="--overwrite"):

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.benches.fobos.fobos3 import Fobos3
 from leakbench.captures.benches.fobos.setup import read_fifo_bytes
 from leakbench.captures.benches.fobos.vectors import vectors_of, wrapper_streams, write_hex_file
 from leakbench.captures.cores import CoreBuild
 from leakbench.captures.cores.core_build import cases_of, random_operations
 from leakbench.captures.cores.lwc_files import Answered, write_vectors
-from leakbench.captures.cores.options import BenchOptions, read_conditions
+from leakbench.captures.cores.options import read_conditions
 from leakbench.captures.cores.power import DEFAULT_CLOCK_HZ
 from leakbench.captures.cores.simulation import Conditions
 from leakbench.captures.cores.sources import MACROS_FILE

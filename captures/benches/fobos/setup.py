@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.cores import CoreBuild
-from leakbench.captures.cores.options import BenchOptions
 from leakbench.captures.cores.power import DEFAULT_CLOCK_HZ
 from leakbench.captures.settings import Settings
 from leakbench.errors import LeakbenchError

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from leakbench.captures.cores.options import BenchOptions
+from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.settings import Settings
 from leakbench.errors import unknown_name
 
