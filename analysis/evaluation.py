@@ -88,13 +88,18 @@ def overall_verdict(
     parts = [
         phrases[test.verdict].format(kind) if test else f"had no {kind} test" for kind, test in tests.items()
     ]
-    basis = f" ({tvla.n_traces:,} {tvla.source} traces{_sets(tvla)})" if tvla else ""
+    basis = f" ({tvla.n_traces:,} {tvla.source} traces{_sets(tvla)}{_part(tvla)})" if tvla else ""
     # A failed control voids the whole evaluation.
     verdict = "invalid" if tvla and tvla.failed_controls() else worst_verdict(verdicts)
     reason = f"{name} {parts[0]}{basis} and {parts[1]}."
     if wrong_output:
         return worst_verdict([verdict, "invalid"]), f"{reason} {wrong_output}"
     return verdict, reason
+
+
+def _part(tvla: Assessment) -> str:
+    partial = tvla.coverage is not None and tvla.coverage < 1
+    return "; only part of the operation was tested" if partial else ""
 
 
 def _sets(tvla: Assessment) -> str:

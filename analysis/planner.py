@@ -71,7 +71,7 @@ class CampaignPlan(Result):
             axes.plot(2 * halves, effects, style, label=f"found {100 * power:g}% of the time")
         axes.plot(self.n_traces, self.effect, "o", color="black", label="this plan")
         axes.set(xscale="log", yscale="log", xlabel="Traces", ylabel="Effect (deviations)")
-        plots.label_plainly(axes)
+        plots.draw_log_scales(axes)
         plots.draw_legend(figure)
 
 

@@ -61,7 +61,7 @@ def draw_growth(result: TvlaResult, figure: "Figure") -> None:
         label = f"detected by {result.traces_to_detection:,}"
         axes.axvline(result.traces_to_detection, color="black", linestyle="-.", linewidth=0.7, label=label)
     axes.set(xscale="log", yscale="log", xlabel="Traces", ylabel="Largest |t|", ylim=(None, 1.1 * top))
-    label_plainly(axes)
+    draw_log_scales(axes)
     draw_legend(figure)
 
 
@@ -143,13 +143,7 @@ def draw_legend(figure: "Figure") -> None:
     figure.legend(loc="outside lower center", ncols=7, fontsize=7.5)
 
 
-def label_plainly(axes: "Axes") -> None:
-    """Write 1,000 rather than a power of ten on logarithmic axes."""
-    from matplotlib.ticker import LogLocator, NullFormatter
+def draw_log_scales(axes: "Axes") -> None:
+    from leakbench.analysis.render.figures import plain_log_scale
 
-    for axis in (axes.xaxis, axes.yaxis):
-        if axis.get_scale() == "log":
-            low, high = axis.get_view_interval()
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
-            axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-            axis.set_minor_formatter(NullFormatter())
+    plain_log_scale(axes, "xy")

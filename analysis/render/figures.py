@@ -8,7 +8,7 @@ import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from leakbench.analysis.document import Plot
@@ -61,4 +61,4 @@ def plain_log_scale(axes: Axes, which: str) -> None:
         steps = (1.0,) if high > 1000 * low else (1.0, 2.0, 5.0) if high > 4 * low else None
         axis.set_major_locator(LogLocator(subs=steps) if steps else MaxNLocator(5))
         axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-        axis.set_minor_formatter(NullFormatter())
+        axis.set_minor_locator(NullLocator())  # slow to draw, and they carry no labels

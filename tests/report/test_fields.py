@@ -51,3 +51,8 @@ def test_stored_sums_serve_a_profiles_effect(tmp_path):
     assert leakbench.tvla(tmp_path / "sums.zarr").verdict == "no-leak-detected"
     report = leakbench.report(tmp_path / "sums.zarr", out=tmp_path / "r.html", profile="iso-3")
     assert report.verdict == "inconclusive" and report.traces_needed > 100_000
+
+
+def test_the_first_sentence_admits_a_window():
+    whole, part = (leakbench.evaluate(TOY, traces=64, window=window).reason for window in (None, "0:20"))
+    assert "only part" in part and "only part" not in whole

@@ -1,6 +1,5 @@
 """What is installed and attached, and how to get the rest."""
 
-import os
 import platform
 import shutil
 import sys
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from leakbench._engine import cpu_paths
+from leakbench._engine import cores, cpu_paths
 from leakbench.analysis.document import Block, Facts, Table
 from leakbench.analysis.result import Result
 from leakbench.captures.campaign import tool_version
@@ -49,7 +48,7 @@ class Component:
 class Diagnosis(Result):
     leakbench: str
     python: str
-    cores: int | None
+    cores: int
     cpu_paths: tuple[str, ...]
     cache: str
     components: tuple[Component, ...]
@@ -74,7 +73,7 @@ def doctor() -> Diagnosis:
     return Diagnosis(
         leakbench=tool_version(),
         python=platform.python_version(),
-        cores=os.cpu_count(),
+        cores=cores(),
         cpu_paths=tuple(cpu_paths()),
         cache=str(cache_folder("")),
         components=(*components, _scope()),
