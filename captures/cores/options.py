@@ -4,8 +4,6 @@ from leakbench.captures.bench_options import BenchOptions
 from leakbench.captures.cores.simulation import DEFAULT_PATIENCE, Conditions
 from leakbench.captures.settings import Settings
 
-__all__ = ["BenchOptions", "read_conditions"]
-
 
 def read_conditions(settings: Settings) -> Conditions:
     """Return how a simulated core is driven."""
