@@ -142,7 +142,7 @@ def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     return "\n".join(
         f"  {name} was {old.get(name)!r}, and is now {new.get(name)!r}"
         for name in names
-        if name != "plan.description"
+        if name not in ("build.masked", "plan.description")
     )
 
 
