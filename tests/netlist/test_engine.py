@@ -1,5 +1,7 @@
 """The Rust simulator on random circuits, against a plain NumPy one."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -162,6 +164,17 @@ def test_masks_are_uniform_and_fresh_in_every_cycle_and_trace():
     assert np.abs(bits.mean(axis=1) - 0.5).max() < 0.025
     assert np.abs(np.corrcoef(bits) - np.eye(len(bits))).max() < 0.055
     assert not circuit.run(pdi, sdi, probes=RDI)["probed"].any()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_simulate_after_its_parent_has():
+    circuit = Circuit(5)
+    inputs = circuit.inputs(1100)
+    circuit.run(*inputs)
+    child = multiprocessing.get_context("fork").Process(target=circuit.run, args=inputs, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_a_gate_that_reads_a_later_net_is_refused():

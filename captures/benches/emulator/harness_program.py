@@ -42,7 +42,7 @@ class HarnessProgram(Program):
         first, stop = (self._elf.address(f"hal_constructors_{edge}") for edge in ("start", "end"))
         self._constructors = np.frombuffer(self._elf.read(first, stop - first), "<u4").tolist()
         self._shares = build.shares is not None
-        self._masks = MaskSupply("randombytes" in self._elf.symbols, settings.masks)
+        self._masks = MaskSupply(build.draws_masks, settings.masks)
         self._set_up_machine = emulator.Machine(build.board.core, self.regions, threads=1)
         self._layouts: dict[Shape, Layout] = {}
         self._unscrubbed_bytes = 0
@@ -174,7 +174,7 @@ class HarnessProgram(Program):
             filled_region(flash_start, len(image) + SLACK_BYTES, "flash", [(flash_start, image)]),
             filled_region(board.details["ram_start"], board.ram_bytes, "ram", variables),
         ]
-        if "randombytes" in self._elf.symbols:
+        if self.build.draws_masks:
             regions.append(emulator.Region(_MASKS_START, MAX_MASK_BYTES))
         if self.build.rounds and "trigger_register" in board.details:
             regions.append(emulator.Region(board.details["trigger_register"], 4, "device"))

@@ -24,19 +24,21 @@ impl CpuPath {
     /// The paths that run here, fastest first.
     #[must_use]
     pub fn available() -> Vec<Self> {
-        let mut paths = vec![];
         #[cfg(target_arch = "x86_64")]
-        {
+        let vectors = {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") && has!("popcnt") {
-                if has!("avx512f") && has!("avx512bw") && has!("avx512vl") {
-                    paths.push(Self(Isa::Avx512));
-                }
-                paths.push(Self(Isa::Avx2));
-            }
-        }
-        paths.push(Self(Isa::Portable));
-        paths
+            let avx2 = has!("avx2") && has!("fma") && has!("popcnt");
+            let avx512 = avx2 && has!("avx512f") && has!("avx512bw") && has!("avx512vl");
+            [avx512.then_some(Isa::Avx512), avx2.then_some(Isa::Avx2)]
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let vectors = [None];
+        vectors
+            .into_iter()
+            .flatten()
+            .chain([Isa::Portable])
+            .map(Self)
+            .collect()
     }
 
     /// The path of that name, or the fastest.
