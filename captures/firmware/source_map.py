@@ -26,6 +26,7 @@ class SourceMap:
 
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
+        self._lines: dict[int, list[_Span]] = {}
         self._inlined: dict[int, list[_Span]] = {}
 
     def line(self, address: int) -> Line:
@@ -48,15 +49,21 @@ class SourceMap:
         return self._elf.file.get_dwarf_info(relocate_dwarf_sections=False)
 
     def _row(self, address: int) -> tuple[_Span, Any] | None:
-        index = bisect_right(self._rows, address, key=lambda row: row[0].start) - 1
-        return self._rows[index] if index >= 0 and address < self._rows[index][0].stop else None
+        """Line programs are slow to read, so only those of the units that may hold the address are."""
+        for unit, ranges in self._unit_ranges:
+            if not ranges or any(start <= address < stop for start, stop in ranges):
+                if unit.cu_offset not in self._lines:
+                    spans = _readable(self._line_spans(unit))
+                    self._lines[unit.cu_offset] = sorted(spans, key=lambda span: span.start)
+                spans = self._lines[unit.cu_offset]
+                index = bisect_right(spans, address, key=lambda span: span.start) - 1
+                if index >= 0 and address < spans[index].stop:
+                    return spans[index], unit
+        return None
 
     @cached_property
-    def _rows(self) -> list[tuple[_Span, Any]]:
-        rows = [
-            (span, unit) for unit in _readable(self._units()) for span in _readable(self._line_spans(unit))
-        ]
-        return sorted(rows, key=lambda row: row[0].start)
+    def _unit_ranges(self) -> list[tuple[Any, list[tuple[int, int]]]]:
+        return [(unit, _readable(self._address_ranges(unit))) for unit in _readable(self._units())]
 
     def _units(self) -> Iterator[Any]:
         # The old .zdebug sections are left alone, as pyelftools unpacks them without limit.
@@ -107,12 +114,14 @@ class SourceMap:
                 file, line = (entry.attributes[f"DW_AT_call_{name}"].value for name in ("file", "line"))
                 for start, stop in self._address_ranges(unit, entry):
                     if line:
-                        yield _Span(int(start), int(stop), (files.get(file, ""), int(line)))
+                        yield _Span(start, stop, (files.get(file, ""), int(line)))
 
-    def _address_ranges(self, unit: Any, entry: Any) -> Iterator[tuple[int, int]]:
+    def _address_ranges(self, unit: Any, entry: Any = None) -> Iterator[tuple[int, int]]:
+        """Yield where an entry's code lies, or else the whole unit's."""
+        entry = unit.get_top_DIE() if entry is None else entry
         if high := entry.attributes.get("DW_AT_high_pc"):
             low = entry.attributes["DW_AT_low_pc"].value
-            yield low, high.value if high.form.startswith("DW_FORM_addr") else low + high.value
+            yield int(low), int(high.value if high.form.startswith("DW_FORM_addr") else low + high.value)
         elif ranges := entry.attributes.get("DW_AT_ranges"):
             start = unit.get_top_DIE().attributes.get("DW_AT_low_pc")
             base = start.value if start else 0
