@@ -11,14 +11,17 @@ import math
 import random
 import statistics
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import leakbench
+from leakbench.analysis.known_answers import KatResult
 from leakbench.captures.bench import Operations
 from leakbench.captures.benches import open_target
 from leakbench.captures.settings import Settings
+from leakbench.workflows.kat import run_known_answers
 
 # NIST's board, and the nearest of ours with its wait states.
 BOARDS = {"mkrzero": ("stm32f0", 1), "nano33ble": ("stm32f3", 0)}
@@ -38,13 +41,30 @@ def evaluate(folder: Path, traces: int, slow: float) -> tuple[bool, str]:
         quick = result.cost and result.cost.encrypt and result.cost.encrypt.cycles_per_byte < slow
         answers = leakbench.kat(folder) if quick else result.kat
     except leakbench.LeakbenchError as error:
-        lines = str(error).replace(f"{folder}/", "").splitlines()
-        return False, " ... ".join(dict.fromkeys([lines[0], lines[-1]]))
+        return False, abridged(error, folder)
     summary = f"{result.board}: {answers.passed} answers right, {answers.failed} wrong"
     if not (result.timing and result.tvla and result.cost) or result.tvla.verdict == "invalid":
         return False, f"{summary}; {result.reason}"
-    passed = answers.reference.startswith("LWC_AEAD_KAT") and answers.failed == answers.skipped == 0
-    return passed, f"{summary}; timing {result.timing.verdict}, power {result.tvla.verdict}"
+    return is_right(answers), f"{summary}; timing {result.timing.verdict}, power {result.tvla.verdict}"
+
+
+def check_answers(folder: Path) -> tuple[bool, str]:
+    """Run only `evaluate`'s short set of known answers, which is quick enough for every folder."""
+    try:
+        answers = run_known_answers(folder, Settings(), short=True)
+    except leakbench.LeakbenchError as error:
+        return False, abridged(error, folder)
+    first = f"; {answers.failures[0].reason}" if answers.failures else ""
+    return is_right(answers), f"{answers.passed} answers right, {answers.failed} wrong{first}"
+
+
+def is_right(answers: KatResult) -> bool:
+    return answers.reference.startswith("LWC_AEAD_KAT") and answers.failed == answers.skipped == 0
+
+
+def abridged(error: Exception, folder: Path) -> str:
+    lines = str(error).replace(f"{folder}/", "").splitlines()
+    return " ... ".join(dict.fromkeys([*lines[:2], lines[-1]]))
 
 
 def simulated_cycles(folder: Path, board: str, wait_states: int) -> int | None:
@@ -105,7 +125,7 @@ def main() -> None:
         help="cycles per byte above which only evaluate's short set is run",
     )
     parser.add_argument("--start", type=int, default=0, help="resume after this many folders of the sample")
-    parser.add_argument("--only", choices=("evaluate", "cycles"))
+    parser.add_argument("--only", choices=("evaluate", "answers", "cycles"))
     arguments = parser.parse_args()
     population = candidates(arguments.checkout)
     if len(population) < arguments.sample:
@@ -116,16 +136,16 @@ def main() -> None:
 
     if arguments.only != "cycles":
         passed = 0
+        whole = partial(evaluate, traces=arguments.traces, slow=arguments.slow)
+        check = check_answers if arguments.only == "answers" else whole
         for folder in folders:
             started = time.process_time()
-            good, summary = evaluate(folder, arguments.traces, arguments.slow)
+            good, summary = check(folder)
             passed += good
             name, seconds = f"{folder.parent.name}/{folder.name}", time.process_time() - started
             print(f"{'pass' if good else 'FAIL'} {name:60} {seconds:5.0f} s  {summary}", flush=True)
-        print(
-            f"{passed} of {len(folders)} folders, drawn from {len(population)}, evaluate and pass their known answers"
-        )
-    if arguments.only != "evaluate":
+        print(f"{passed} of {len(folders)} folders, drawn from {len(population)}, pass")
+    if arguments.only in (None, "cycles"):
         compare_cycles(arguments.checkout, folders)
 
 

@@ -32,6 +32,7 @@ class Recipe:
     directions: tuple[Direction, ...] = DIRECTIONS
     expect: Mapping[str, str] = field(default_factory=dict)  # verdicts, by test
     details: Table = field(default_factory=dict)  # the row's other keys
+    foreign: bool = False  # a user's code
 
 
 @dataclass(frozen=True)

@@ -96,9 +96,9 @@ def target_unit(toolchain: Toolchain, recipe: Recipe, settings: Settings) -> Uni
     defines |= user_defines(settings)
     flags = (*toolchain.optimisation(settings.opt), *_SECTION_FLAGS, *recipe.flags)
     flags += (*(f"-D{name}={value}" for name, value in defines.items()), *settings.cflag)
-    return Unit(
-        Path(), flags, (*(path.resolve() for path in recipe.includes), *harness.include_path(toolchain))
-    )
+    includes = (*(path.resolve() for path in recipe.includes), *harness.include_path(toolchain))
+    clang_on_arm = toolchain.compiler == "clang" and recipe.board.architecture.startswith("arm")
+    return Unit(Path(), flags, includes, mends_flags=recipe.foreign and clang_on_arm)
 
 
 def user_defines(settings: Settings) -> dict[str, str]:

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from leakbench.captures.cache_limit import is_cached
 from leakbench.captures.firmware import cache
+from leakbench.captures.firmware.inline_assembly import mend_flags
 from leakbench.captures.firmware.toolchain import Toolchain, run_tool
 from leakbench.captures.paths import TARGETS
 
@@ -33,6 +34,7 @@ class Unit:
     source: Path
     flags: tuple[str, ...]
     includes: tuple[Path, ...]
+    mends_flags: bool = False  # see `inline_assembly`
 
 
 def compile_units(toolchain: Toolchain, units: Sequence[Unit]) -> list[Path]:
@@ -55,9 +57,8 @@ def compile_unit(toolchain: Toolchain, unit: Unit) -> Path:
         command += _assembler_flags(toolchain, unit)
     # A new header can shadow one that was used, without any used file changing.
     headers = [_header_names(folder) for folder in (unit.source.parent, *unit.includes)]
-    record = (
-        cache.folder("records") / f"{cache.digest(toolchain.version, command, unit.source, headers)}.json"
-    )
+    name = cache.digest(toolchain.version, command, unit.source, headers, unit.mends_flags)
+    record = cache.folder("records") / f"{name}.json"
     if found := _still_valid(record):
         return found
     with FileLock(record.with_suffix(".lock")):
@@ -99,6 +100,8 @@ def _compile(command: list[str], unit: Unit, record: Path) -> Path:
             cwd=unit.source.parent,
         )
         used = _used_files(rule.read_bytes(), unit)
+        if unit.mends_flags and unit.source.suffix in (".c", *_CXX_SUFFIXES):
+            mend_flags(command, unit.source, used, output)
         path = output.replace(objects / f"{cache.file_digest(output)}.o")
     inputs = {str(file): cache.file_digest(file) for file in used} | {str(unit.source): source_digest}
     cache.replace_with(record, lambda new: new.write_text(json.dumps([path.name, inputs]), encoding="utf-8"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from leakbench.captures.boards import Board, all_boards, find_board
 from leakbench.captures.catalogue import Recipe, find_cipher
 from leakbench.captures.ciphers import Cipher
-from leakbench.captures.firmware import FirmwareBuild, build_firmware
+from leakbench.captures.firmware import FirmwareBuild, build_firmware, inline_assembly
 from leakbench.captures.firmware.api_header import SHARE_COUNTS, read_api
 from leakbench.captures.firmware.build import target_unit
 from leakbench.captures.firmware.fit import TooLargeError
@@ -40,6 +40,10 @@ _SIZES = ("CRYPTO_KEYBYTES", "CRYPTO_NPUBBYTES", "CRYPTO_ABYTES")
 _UNSHARED_INPUTS = (
     "The code draws random bytes, so it counts as masked. But its inputs arrive unshared, which leaks; GMU's "
     "interface shares them outside the trace."
+)
+_UNDECLARED_FLAGS = (
+    'Inline assembly changes the condition flags without the clobber "cc", so it was added. Your own compiler '
+    "may build this code wrongly."
 )
 # Compilers accepted all this when most published ciphers were written.
 _OLD_HABITS = (
@@ -111,7 +115,14 @@ def _build(description: Description, settings: Settings, needed: Collection[str]
     sources = (*find_sources(folder, settings.exclude_file), *description.paths("source"))
     unknown = Cipher("", 0, 0, 0, 0)
     recipe = Recipe(
-        description.target, unknown, board, sources, includes, defines, _LENIENT[toolchain.compiler]
+        description.target,
+        unknown,
+        board,
+        sources,
+        includes,
+        defines,
+        _LENIENT[toolchain.compiler],
+        foreign=True,
     )
 
     api = read_api(
@@ -133,6 +144,8 @@ def _build(description: Description, settings: Settings, needed: Collection[str]
         warnings.append("The code never calls randombytes() or rand(), so every trace has the same masks.")
     if build.masked and build.shares is None:
         warnings.append(_UNSHARED_INPUTS)
+    if inline_assembly.MARK in build.elf.symbols:
+        warnings.append(_UNDECLARED_FLAGS)
     vectors = description.path("vectors") or find_vectors(folder, cipher)
     return replace(build, vectors=vectors, warnings=(*build.warnings, *warnings))
 

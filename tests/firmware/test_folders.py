@@ -188,6 +188,21 @@ def test_code_too_large_for_the_default_board_moves_to_a_larger_one(folder):
         build(folder, Settings(define=("STATIC_BYTES=9000",), board="stm32f1"))
 
 
+def test_inline_assembly_gets_the_flag_clobber_that_it_forgot(folder, monkeypatch):
+    (folder / "choose.c").write_text(
+        "int choose(int a, int b) { int x = a == b ? 3 : a, zero;\n"
+        '__asm__ volatile("movs %0, #0" : "=l"(zero) : "l"(x)); return a == b ? x + zero : 0; }\n'
+    )
+    source = folder / "toy.c"
+    source.write_text(
+        source.read_text().replace("(void)nsec;", "int choose(int, int); if (choose(1, 2)) return -1;")
+    )
+    assert encrypts(folder)
+    assert 'clobber "cc"' in build(folder, Settings()).warnings[0]
+    monkeypatch.setattr("leakbench.captures.firmware.objects.mend_flags", lambda *_: None)
+    assert not encrypts(folder, define=("UNMENDED",))
+
+
 @needs("arm-none-eabi-gcc")
 def test_code_that_only_gcc_takes_is_built_with_it(folder):
     (folder / "nested.c").write_text("int outer(void) { int inner(void) { return 1; } return inner(); }\n")
