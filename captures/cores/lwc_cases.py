@@ -47,8 +47,8 @@ def read_vector_set(pdi_path: Path, sdi_path: Path, do_path: Path) -> VectorSet:
             f"{do_path} has status words of {bus_bits} bits, not 8, 16 or 32. Give the unshared file."
         )
     pdi, sdi = _parts(pdi_file, pdi_path, bus_bits), _parts(sdi_file, sdi_path, bus_bits)
-    inputs, keys = _Reader(_bytes(pdi), bus_bits, pdi_path), _Reader(_bytes(sdi), bus_bits, sdi_path)
-    outputs = _Reader(do_file.content(), bus_bits, do_path)
+    inputs, keys = _Reader(pdi, bus_bits, pdi_path), _Reader(sdi, bus_bits, sdi_path)
+    outputs = _Reader(_parts(do_file, do_path, bus_bits, "STT"), bus_bits, do_path)
     records: list[Record] = []
     key, order, decrypts, hash_bytes = b"", Interface().order, False, 0
     while not inputs.at_end():
@@ -108,8 +108,8 @@ def _first_word_bits(file: VectorFile, kind: str, path: Path) -> int:
     return 4 * len(line.text)
 
 
-def _parts(file: VectorFile, path: Path, bus_bits: int) -> list[Part]:
-    shares = max(1, _first_word_bits(file, "INS", path) // bus_bits)
+def _parts(file: VectorFile, path: Path, bus_bits: int, one_word: str = "INS") -> list[Part]:
+    shares = max(1, _first_word_bits(file, one_word, path) // bus_bits)
     parts = []
     for line in (line for line in file.lines if line.kind):
         if 4 * len(line.text) % (shares * bus_bits):
@@ -123,13 +123,11 @@ def _parts(file: VectorFile, path: Path, bus_bits: int) -> list[Part]:
     return parts
 
 
-def _bytes(parts: list[Part]) -> bytes:
-    return b"".join(part.content.tobytes() for part in parts)
-
-
 class _Reader:
-    def __init__(self, content: bytes, bus_bits: int, path: Path) -> None:
-        self._content, self._word_bytes, self._path, self._position = content, bus_bits // 8, path, 0
+    def __init__(self, parts: list[Part], bus_bits: int, path: Path) -> None:
+        self._content = b"".join(part.content.tobytes() for part in parts)
+        self._is_data = b"".join(bytes([part.kind == "DAT"]) * part.content.size for part in parts)
+        self._word_bytes, self._path, self._position = bus_bits // 8, path, 0
 
     def at_end(self) -> bool:
         return self._position == len(self._content)
@@ -152,7 +150,12 @@ class _Reader:
     def _each_segment(self) -> Iterator[tuple[int, bytes]]:
         while True:
             header = self._take(HEADER_BYTES)
-            yield header[0] >> 4, self._take(int.from_bytes(header[2:], "big"))
+            start, data = self._position, self._take(int.from_bytes(header[2:], "big"))
+            if 0 in self._is_data[start : self._position]:
+                raise _mismatch(
+                    f"{self._path} has less data after the header {header.hex().upper()} than it says"
+                )
+            yield header[0] >> 4, data
             if header[0] & LAST:
                 return
 

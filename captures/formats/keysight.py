@@ -58,6 +58,10 @@ def read_keysight(path: Path, selection: Selection) -> ColumnTraces:
         raise LeakbenchError(f"{path} holds no analogue waveform. Save an analogue channel.")
     chosen, warnings = choose_channel(path, list(channels), selection.channel)
     name, segments = list(channels.items())[chosen]
+    if len(segments) < (most := max(map(len, channels.values()))):
+        warnings += (
+            f"Channel {name} of {path.name} has {len(segments):,} segments, and another has {most:,}.",
+        )
     if len({segment.shape for segment in segments}) > 1:
         raise ValueError("its segments differ in length")
     if (np.abs(segments[0][:]) > _MAX_VOLTS).mean() > 0.5:  # some Rigol firmware calls its bytes floats

@@ -36,6 +36,7 @@ def case(name, file, old, new, message):
         case("lwc", "pdi.txt", "#### MsgID=3", "###EOF\n", "cut short"),
         case("lwc", "pdi.txt", "INS = 70", "", "before it activates"),
         case("lwc", "pdi.txt", "INS = 70", "INS =" + " " * 100_000 + "?", "cannot read"),
+        case("lwc", "pdi.txt", "DAT = ", "# ", "less data"),
         case("lwc", "sdi.txt", "HDR = C", "HDR = D", "other than a key"),
         case("lwc", "do.txt", "STT = E0", "STT = 60", "status 6"),
         case("hex", "image", ":", ":00000001FF\n:", "goes on after"),

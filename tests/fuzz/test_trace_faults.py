@@ -58,6 +58,7 @@ def test_a_wrong_length_is_refused(tmp_path, name, old, new, message):
         ("isf", b"#280", b"#240", "40 bytes more"),
         ("isf", b"BYT_N 2", b"BYT_N 4", "20 of the 40"),
         ("keysight", u32(24), u32(6), "bytes more"),
+        ("keysight", b"1" + bytes(27), b"3" + bytes(27), "1 segments, and another has 12"),
     ],
 )
 def test_samples_that_go_unread_are_named(tmp_path, name, old, new, message):
