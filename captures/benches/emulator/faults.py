@@ -60,7 +60,8 @@ def _event(
         )
     if fault.kind == "unaligned":
         return f"{verb} the unaligned address {address:#010x}", (
-            f"A real {board.core} faults there too. Use memcpy instead of casting a byte pointer to a wider one."
+            f"A real {board.core} faults there too. Use memcpy instead of casting a byte pointer to a wider "
+            "one. Or try --opt s, or --cflag=-fmax-type-align=1 with Clang."
         )
     if fault.kind == "read-only":
         return f"wrote to flash at {address:#010x}", "A constant or a stray pointer is being written to."
