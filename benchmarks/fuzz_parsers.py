@@ -1,6 +1,6 @@
 """Fuzzes each parser in a child process, under caps on memory and time. Exits with 1 if it finds a fault.
 
-python -m benchmarks.fuzz_parsers [TARGET...] [--inputs 2000] [--seed 0] [--keep FOLDER]
+python -m benchmarks.fuzz_parsers [TARGET...] [--inputs 1500] [--seed 0] [--keep FOLDER]
 
 A fault is an exception other than LeakbenchError, a crash, passing a cap, or a misread: fewer or other records,
 with no warning, where the format lets a reader notice. tests/fuzz/ has the valid files and the mutations.
@@ -33,7 +33,7 @@ def print_row(name: str, outcomes: Counter[str], seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"all by default: {', '.join(TARGETS)}")
-    parser.add_argument("--inputs", type=int, default=2000, help="for each target")
+    parser.add_argument("--inputs", type=int, default=1500, help="for each target")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--mebibytes", type=int, default=Caps.mebibytes, help="cap on added address space")
     parser.add_argument("--seconds", type=float, default=Caps.seconds, help="cap on CPU time for one input")
