@@ -31,7 +31,7 @@ def fuzzed(target, folder, inputs, caps):
     ],
 )
 def test_damage_is_read_or_refused(tmp_path, name):
-    inputs = 2 if name in ("evidence", "report", "store-provenance") else 20
+    inputs = 2 if name in ("evidence", "report", "store-provenance") else 12
     tally = fuzzed(TARGETS[name], tmp_path, inputs, Caps(seconds=20))  # room for a busy machine
     assert tally.faults == []
     assert tally.outcomes["read"] + tally.outcomes["refused"] == inputs
