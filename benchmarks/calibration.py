@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binom
 
+from leakbench import open_traces
 from leakbench.analysis.leakage import TvlaOptions, TvlaResult, run_tvla
-from leakbench.captures.traces import ArrayTraces
 
 LEVELS = (0.05, 0.01, 1e-5)
 Draw = Callable[[np.random.Generator, tuple[int, int]], NDArray[Any]]
@@ -46,7 +46,7 @@ class Scenario:
         )
 
     def judge(self, samples: NDArray[Any], labels: NDArray[np.uint8], alpha: float) -> TvlaResult:
-        return run_tvla(ArrayTraces(samples, labels), TvlaOptions(alpha=alpha, **self.options))
+        return run_tvla(open_traces(samples, labels=labels), TvlaOptions(alpha=alpha, **self.options))
 
 
 EVERY_TEST = {"order": 3, "bivariate": True, "chi_squared": True}

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from scalib.metrics import MTtest
 
 from benchmarks.paired_timing import cpu_seconds
+from leakbench import open_traces
 from leakbench.analysis.leakage import TvlaOptions, run_tvla
 from leakbench.analysis.leakage.pairs import PairMoments
-from leakbench.captures.traces import ArrayTraces
 
 
 def ours(samples: NDArray[Any], labels: NDArray[np.uint8]) -> float:
     """The whole test, with its first order, verdict and heat map."""
-    pairs = run_tvla(ArrayTraces(samples, labels), TvlaOptions(bivariate=True)).pairs
+    pairs = run_tvla(open_traces(samples, labels=labels), TvlaOptions(bivariate=True)).pairs
     assert pairs is not None
     return pairs.max_abs_t
 
