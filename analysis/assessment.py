@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
-from leakbench.analysis.caveats import caveats_of, simulated_noise
+from leakbench.analysis.caveats import (
+    CONTROL_ONLY,
+    caveats_of,
+    depends_on_delays,
+    is_control,
+    simulated_noise,
+)
 from leakbench.analysis.document import Block, Paragraph, Table
 from leakbench.analysis.leakage import TvlaResult
 from leakbench.analysis.leakage.display import show_t
-from leakbench.analysis.quality import QualityChecks
-from leakbench.analysis.result import Verdict
-from leakbench.captures.settings import DEFAULT_NOISE
-
-# These faults can hide a leak of any size, however many traces there are.
-_BLINDING = {"alignment": "the traces are misaligned", "all-zero": "some traces are flat"}
+from leakbench.analysis.quality import Quality
+from leakbench.analysis.result import INTERNAL, Verdict
+from leakbench.captures.settings import DEFAULT_DELAY_SETS, DEFAULT_NOISE
 
 
 @dataclass(frozen=True)
@@ -63,29 +66,57 @@ class Assessment(TvlaResult):
     controls: tuple[Control, ...] = ()
     sets: tuple[SetOutcome, ...] = ()
     deciding_set: SetOutcome | None = None
+    blinded: bool = field(
+        default=False, metadata=INTERNAL, repr=False
+    )  # by a fault of the traces, in any set
 
     @classmethod
-    def of(cls, result: TvlaResult, checks: QualityChecks | None = None) -> "Assessment":
-        quality = tuple(Check(*finding) for finding in checks.findings()) if checks else ()
+    def of(cls, result: TvlaResult, checked: Quality | None = None) -> "Assessment":
+        quality = tuple(Check(*finding) for finding in checked.findings) if checked else ()
+        blinding = _blinding(result, checked) if checked else ()
         failed = [check for check in quality if not check.passed]
         values = {item.name: getattr(result, item.name) for item in fields(TvlaResult)}
         values["warnings"] = (*result.warnings, *(check.text for check in failed))
-        if checks and failed and result.verdict == "no-leak-detected":
-            values["verdict"], values["reason"] = _despite(result, failed, checks.distinct_share())
+        if failed and result.verdict == "no-leak-detected":
+            values["verdict"], values["reason"] = _despite(result, failed, blinding)
         noise = simulated_noise(result)
         quieter = noise is not None and noise < DEFAULT_NOISE
         estimate = result.traces_at_noise(DEFAULT_NOISE, noise or 0.0) if quieter else None
-        return cls(**values, quality=quality, noise=noise, traces_at_default_noise=estimate)
-
-    def is_blinded(self) -> bool:
-        return any(check.check in _BLINDING and not check.passed for check in self.quality)
+        return cls(
+            **values, quality=quality, noise=noise, traces_at_default_noise=estimate, blinded=bool(blinding)
+        )
 
     def delay_sets(self) -> int:
         return len({item.delays for item in self.sets}) or 1
 
-    def with_caveats(self) -> "Assessment":
-        """Add what the campaign could not have found. It depends on the sets, so it comes last."""
-        return replace(self, warnings=(*self.warnings, *caveats_of(self, self.delay_sets())))
+    def with_caveats(self, delay_sets: int | None) -> "Assessment":
+        """Add what the campaign could not have found. It depends on the sets, so it comes last.
+
+        `delay_sets` is how many were run, or `None` for traces whose one set the user has not accepted.
+        """
+        if delay_sets or not depends_on_delays(self):
+            return replace(self, warnings=(*self.warnings, *caveats_of(self, delay_sets or 1)))
+        caveats = caveats_of(self, DEFAULT_DELAY_SETS)  # the verdict itself speaks of the delays
+        result = replace(self, warnings=(*self.warnings, *caveats), blinded=True)
+        if self.verdict != "no-leak-detected":
+            return result
+        reason = (
+            "Nothing crossed the threshold, but these traces have one set of wire delays, and others can show a "
+            f"glitch leak. Test the target, which tries {DEFAULT_DELAY_SETS} sets, or accept one with --delay-sets 1."
+        )
+        return replace(result, verdict="inconclusive", reason=reason)
+
+    def on_build(self) -> tuple[Verdict, str]:
+        """Return the verdict and reason as they bear on the build, of which a control says nothing."""
+        if self.verdict == "no-leak-detected" and is_control(self):
+            return "inconclusive", CONTROL_ONLY
+        return self.verdict, self.reason
+
+    def has_leak(self) -> bool:
+        """A leak stands if the only control that failed is one that should have leaked too."""
+        if not (failed := self.failed_controls()):
+            return super().has_leak()
+        return self.traces_to_detection is not None and all(control.must_leak for control in failed)
 
     def with_controls(self, controls: Sequence[Control]) -> "Assessment":
         """Add controls. If one failed, the test is invalid whatever it found."""
@@ -150,15 +181,18 @@ class Assessment(TvlaResult):
         return [Table(("Control", "Expectation", "Traces", "Largest |t|", "Outcome"), rows)] if rows else []
 
 
-def _despite(result: TvlaResult, failed: Sequence[Check], distinct_share: float) -> tuple[Verdict, str]:
+def _blinding(result: TvlaResult, quality: Quality) -> tuple[str, ...]:
+    enough = result.options.effect * math.sqrt(quality.distinct_share)
+    too_alike = quality.distinct_share < 1 and result.min_detectable_effect > enough
+    return (*quality.blinding, *(["too few traces are distinct"] if too_alike else []))
+
+
+def _despite(result: TvlaResult, failed: Sequence[Check], blinding: Sequence[str]) -> tuple[Verdict, str]:
     """Return what is left of a pass on traces that failed some checks."""
-    faults = [_BLINDING[check.check] for check in failed if check.check in _BLINDING]
-    if result.min_detectable_effect > result.options.effect * math.sqrt(distinct_share):
-        faults.append("too few traces are distinct")
-    if faults:
+    if blinding:
         return (
             "inconclusive",
-            f"Nothing crossed the threshold, but {' and '.join(faults)}, which hides leaks.",
+            f"Nothing crossed the threshold, but {' and '.join(blinding)}, which hides leaks.",
         )
     names = ", ".join(check.check for check in failed)
     return result.verdict, f"{result.reason} The traces failed a quality check ({names})."

@@ -24,6 +24,13 @@ def simulated_noise(result: TvlaResult) -> float | None:
     return result.provenance.get("bench", {}).get("noise") if result.source == "simulated" else None
 
 
+def depends_on_delays(result: TvlaResult) -> bool:
+    """Whether the traces are those of a simulated core with shares, whose glitches other wires would change."""
+    bench = result.provenance.get("bench", {})
+    glitches = result.source == "simulated" and "delays" in bench and bench.get("glitches")
+    return bool(glitches and is_masked(result.provenance.get("build", {})) and not is_control(result))
+
+
 def caveats_of(result: TvlaResult, delay_sets: int = 1) -> list[str]:
     """Return the warnings for a test that found no leak."""
     if result.verdict in ("leak", "invalid"):

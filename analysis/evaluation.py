@@ -77,17 +77,15 @@ def overall_verdict(
     if kat.failed or not kat.passed:
         problem = f"failed {kat.failed:,} known answers" if kat.failed else "has no room for any known answer"
         return "invalid", f"{name} {problem}, so its leakage and cost were not tested."
-    tests = {"power": tvla, "timing": timing}
-    verdicts = [test.verdict if test else "inconclusive" for test in tests.values()]
+    found = {"power": tvla.on_build()[0] if tvla else None, "timing": timing.verdict if timing else None}
+    verdicts = [verdict or "inconclusive" for verdict in found.values()]
     phrases = {
         "leak": "leaks through {}",
         "no-leak-detected": "shows no {} leak",
         "inconclusive": "has an inconclusive {} test",
         "invalid": "has an invalid {} test",
     }
-    parts = [
-        phrases[test.verdict].format(kind) if test else f"had no {kind} test" for kind, test in tests.items()
-    ]
+    parts = [phrases[one].format(kind) if one else f"had no {kind} test" for kind, one in found.items()]
     basis = f" ({tvla.n_traces:,} {tvla.source} traces{_sets(tvla)}{_part(tvla)})" if tvla else ""
     # A failed control voids the whole evaluation.
     verdict = "invalid" if tvla and tvla.failed_controls() else worst_verdict(verdicts)

@@ -40,10 +40,9 @@ class CaptureResult(Result):
     store: str
     target: str
     source: Source
-    n_traces: int  # stored, or analysed if only statistics are kept
+    n_traces: int  # captured
     n_samples: int
     planned: int
-    captured: int
     dropped: int
     dropped_by_class: tuple[int, int]
     stored: int
@@ -69,7 +68,7 @@ class CaptureResult(Result):
             ("Target", self.target),
             ("Traces", f"{self.n_samples:,} samples each, {self.source}"),
             ("Planned", f"{self.planned:,}"),
-            ("Captured", f"{self.captured:,} ({self.added:,} in this run)"),
+            ("Captured", f"{self.n_traces:,} ({self.added:,} in this run)"),
             ("Dropped", f"{self.dropped:,}{by_class}"),
             ("Analysed, and not stored", f"{self.analysed:,}")
             if self.tvla

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from leakbench.analysis.document import Banner, Block, Caution, Heading, Table
 from leakbench.analysis.dudect import DudectResult
+from leakbench.analysis.rarity import LEAST_SECRETS, rarest_share, ruled_out
 from leakbench.analysis.result import Result, Verdict, worst_verdict
 from leakbench.captures.boards import Board
+from leakbench.captures.timing_jobs import EDGE_SECRETS
 from leakbench.captures.traces import Source
 
 _TABLE_ROWS = 12
@@ -51,6 +55,7 @@ class TimingResult(Result):
     method: str
     source: Source
     runs: int  # in the smallest test
+    min_detectable_share: float | None = None  # of all secrets, if equal cycle counts found no leak
     constant_cycles: bool | None = None
     cycles: tuple[CycleRange, ...] = ()
     secret_branches: tuple[SecretUse, ...] = ()
@@ -128,10 +133,14 @@ def judge_exact(
         if found
     ]
     causes += [f"the running time varies by {spread:,} cycles"] if spread else []
+    runs = min(item.runs for item in cycles)
+    verdict: Verdict = "leak" if causes else "no-leak-detected" if runs >= LEAST_SECRETS else "inconclusive"
     if causes:
         reason = f"Not constant-time: {'; '.join(causes)}."
     else:
-        reason = f"Every operation took the same cycles for all {cycles[0].runs:,} secrets tried."
+        reason = f"Every operation took the same cycles for all {runs:,} secrets tried"
+        too_few = f", but so few can miss a rare branch. A pass takes --traces {LEAST_SECRETS} or more."
+        reason += too_few if verdict == "inconclusive" else f". {ruled_out(runs - EDGE_SECRETS)}"
         if addresses:
             reason += (
                 f" Addresses depend on a secret at {len(addresses):,} instructions: that takes no time on "
@@ -140,11 +149,12 @@ def judge_exact(
     return TimingResult(
         target=target,
         board=board.name,
-        verdict="leak" if causes else "no-leak-detected",
+        verdict=verdict,
         reason=reason,
         method="exact",
         source="simulated",
-        runs=min(item.runs for item in cycles),
+        runs=runs,
+        min_detectable_share=None if causes else rarest_share(runs - EDGE_SECRETS),
         constant_cycles=not spread,
         cycles=tuple(cycles),
         secret_branches=branches,
@@ -177,6 +187,10 @@ def judge_measured(
         reason = (
             f"The control failed: equal inputs gave |t| = {control.max_abs_t:,.1f}. Use a quieter machine."
         )
+    secrets = min(min(test.class_counts) for test in tests.values())
+    all_equal = verdict == "no-leak-detected" and all(
+        test.exact and np.ptp(test.ranges) == 0 for test in tests.values()
+    )
     return TimingResult(
         target=target,
         board=board,
@@ -185,6 +199,7 @@ def judge_measured(
         method="dudect",
         source=cast(Source, worst.source),
         runs=min(test.n_measurements for test in tests.values()),
+        min_detectable_share=rarest_share(secrets) if all_equal else None,
         tests=dict(tests),
         max_abs_t=worst.max_abs_t,
         control=control,

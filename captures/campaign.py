@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from leakbench.captures.bench import Bench, Operations
 from leakbench.captures.benches import open_target
+from leakbench.captures.idle_options import idle_options
 from leakbench.captures.plans import INPUTS, Inputs, Plan
 from leakbench.captures.settings import DEFAULT_TRACES, Settings
 from leakbench.captures.traces import Batch, TraceInfo, TraceSet, UnequalLengthError, UnusableTracesError
@@ -66,6 +67,8 @@ class Campaign(TraceSet):
                 "its traces say nothing about the cipher. Run `leakbench kat` on it."
             )
         self._count(inputs, dropped)
+        if not self.bench.info.coverage_declared:  # a later operation may outlast its capture
+            self.info = with_less_coverage(self.info, self.bench.info.coverage)
         fields = {name: getattr(inputs, name) for name in INPUTS}
         fields["ciphertext"] = operations.data if self.settings.decrypt else outcome.output
         fields["index"] = inputs.indices
@@ -80,7 +83,7 @@ class Campaign(TraceSet):
         assert probe is not None
         bench, build = self.bench.info, self.bench.build
         chosen = {name: value.hex() for name, value in self.plan.chosen.items()}
-        warnings = [*build.warnings, *bench.warnings]
+        warnings = [*build.warnings, *bench.warnings, *idle_options(build, self.settings)]
         if not self._workload.checks_outputs:
             warnings.append("Outputs were not checked: the target has no model and only one direction.")
         return TraceInfo(
@@ -140,6 +143,13 @@ def open_campaign(target: str | PathLike[str], settings: Settings) -> Iterator[C
     """Build the target, open its bench, and close that afterwards."""
     with open_target(target, settings) as bench:
         yield Campaign(bench, settings)
+
+
+def with_less_coverage(info: TraceInfo, undeclared: float | None) -> TraceInfo:
+    """Take in a shortfall that the user did not ask for, if it is new."""
+    if undeclared is None or info.coverage is None or undeclared >= 1:
+        return info
+    return replace(info, coverage=min(info.coverage, undeclared), coverage_declared=False)
 
 
 def tool_version() -> str:

@@ -21,6 +21,7 @@ class ObservedTraces(TraceSet):
         return map(self._shown, self._traces.batches(start, stop))
 
     def _shown(self, batch: Batch) -> Batch:
+        self.info = self._traces.info  # a campaign can learn that it covers less
         for observer in self._observers:
             observer(batch)
         return batch

@@ -131,6 +131,11 @@ class Plan:
             )
         if self.name == "tag" and not cipher.authenticates:
             raise LeakbenchError(f"{cipher.name} has no tag. Choose another plan, such as key.")
+        if self.name == "tag" and cipher.tag_bytes < 2:
+            raise LeakbenchError(
+                f"The tag of {cipher.name} has one byte, so both classes of plan tag would be the same. Choose "
+                "another plan; `leakbench timing` tries each of its bits."
+            )
         if self.name == "semi-fixed":
             if not hasattr(cipher.model, "message_for_state"):
                 raise LeakbenchError(

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from leakbench.captures.benches import bench_name
-from leakbench.captures.campaign import Campaign
+from leakbench.captures.campaign import Campaign, with_less_coverage
 from leakbench.captures.formats.description import describe
 from leakbench.captures.store import StoreWriter
 from leakbench.captures.traces import Batch
@@ -52,6 +52,8 @@ class Recording:
     def commit(self, **state: Any) -> None:
         progress = {"planned": self.planned, "next_index": self.next_index, "dropped": list(self.dropped)}
         warnings = tuple(dict.fromkeys((*self.info.warnings, *self.campaign.bench.info.warnings)))
+        if not self.campaign.info.coverage_declared:
+            self.info = with_less_coverage(self.info, self.campaign.info.coverage)
         self.store.commit(
             replace(self.info, warnings=warnings), campaign={"keeps": self.mode, **progress}, **state
         )
@@ -115,6 +117,8 @@ class Recording:
             self.info = replace(
                 self.info, warnings=tuple(dict.fromkeys((*earlier["warnings"], *self.info.warnings)))
             )
+            if not earlier["coverage_declared"]:
+                self.info = with_less_coverage(self.info, earlier["coverage"])
         self.dropped = (progress["dropped"][0], progress["dropped"][1])
         self.planned = max(self.planned, self.next_index)
         if (version := earlier["provenance"]["leakbench"]) != self.info.provenance["leakbench"]:

@@ -11,7 +11,8 @@ from leakbench.captures.randomness import random_rows
 from leakbench.captures.settings import Settings
 from leakbench.captures.workload import Job, Workload
 
-DEFAULT_OPERATIONS = 512
+DEFAULT_OPERATIONS = 1024  # so that a branch on one value of a byte is met
+EDGE_SECRETS = 2  # all-zero and all-one; the others are random
 
 
 def secret_jobs(bench: Bench, settings: Settings) -> Iterator[tuple[str, Job]]:

@@ -19,21 +19,23 @@ _MAX_CURVES = 12
 _MAX_AD_LENGTHS = 3
 _LEGEND_CHARACTERS = 112  # that fit across a plot
 _MARKERS = "osD^vP<>Xp*"  # 11 shapes against 6 colours, so that pairs repeat late
+_FILLS = {"leak": "full", "no-leak-detected": "none"}
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
 def plots(names: Sequence[str], builds: Sequence[Evaluation]) -> list[Plot]:
     """Return the trade-off plot, the t-curves and the cost curves, where there is data for them."""
     named = list(zip(names, builds, strict=True))
-    traced = [(name, build) for name, build in named if build.tvla and build.tvla.t.size]
+    traced = [(name, build) for name, build in named if build.tvla and build.tvla.peaks]
     costed = [(name, build) for name, build in named if build.cost and build.cost.encrypt]
     traces = ", ".join(sorted({build.tvla.source for _, build in traced if build.tvla}))
     cycles = ", ".join(sorted({build.cost.sources["cycles_per_byte"] for _, build in costed if build.cost}))
     found = []
     if both := [item for item in traced if item[0] in dict(costed)]:
         caption = (
-            "Leakage against speed and energy, encrypting. Filled marks leak and hollow ones did not; the dashed "
-            "line is the highest threshold. Masked builds are tested without noise, which raises their |t|."
+            "Leakage against speed and energy, encrypting. Filled marks leak through power or timing, hollow ones "
+            "did not, and half-filled ones are undecided; the dashed line is the highest threshold. Masked builds "
+            "are tested without noise, which raises their |t|."
         )
         source = f"traces {traces}; cycles {cycles}; energy estimated"
         found.append(Plot(caption, source, partial(_draw_trade_off, both), 3.0 + _legend_height(both)))
@@ -54,11 +56,11 @@ def _draw_trade_off(builds: Named, figure: "Figure") -> None:
     ceiling = 2 * max([peak for peak in peaks if np.isfinite(peak)], default=50.0)  # stands in for infinity
     for number, ((name, build), marker) in enumerate(zip(builds, cycle(_MARKERS))):
         assert build.tvla and build.cost and build.cost.encrypt
-        cost, fill = build.cost.encrypt, None if build.tvla.verdict == "leak" else "none"
+        cost, fill = build.cost.encrypt, _FILLS.get(build.verdict, "left")
         for axes, value in zip(panels, (cost.cycles_per_byte, cost.nj_per_bit), strict=True):
             label = plain(name) if axes is panels[0] else None
             point = value or np.nan, min(build.tvla.max_abs_t, ceiling)
-            axes.plot(*point, marker, color=f"C{number}", markerfacecolor=fill, markersize=7, label=label)
+            axes.plot(*point, marker, color=f"C{number}", fillstyle=fill, markersize=7, label=label)
     for axes, label in zip(panels, ("Cycles per byte", "Energy, nJ/bit"), strict=True):
         axes.axhline(max(b.tvla.threshold for _, b in builds if b.tvla), color="black", linestyle="--")
         axes.set_xlabel(label)

@@ -8,6 +8,7 @@ import numpy as np
 from leakbench.analysis.dudect.battery import CROP_QUANTILES, ENOUGH, SECOND_ORDER, UNCROPPED, Battery
 from leakbench.analysis.dudect.census import Census
 from leakbench.analysis.dudect.result import CONFIDENCE, DEFINITE, THRESHOLD, Difference, DudectResult, Look
+from leakbench.analysis.rarity import LEAST_SECRETS, ruled_out
 from leakbench.analysis.result import Verdict
 from leakbench.captures.timings import Timings
 from leakbench.captures.traces import Source
@@ -15,8 +16,7 @@ from leakbench.errors import LeakbenchError
 
 # With so many times per class, |t| above 10 is beyond chance even where dudect still withholds its finding.
 _CREDIBLE = 100
-# Equal cycle counts for so many inputs per class are taken as a pass.
-_EXACT_INPUTS = 30
+_MOST_NEGATIVE = 0.01  # the times that overflow a counter are the slow ones, and so the telling ones
 _LOOKS = 200
 _NAMES = ("fixed", "random")
 
@@ -90,8 +90,9 @@ class DudectAccumulator:
             )
         if max(census.highest) == 0:
             return "invalid", "Every timing is zero. Use a finer timer, or time a longer operation."
-        if self.exact and census.all_equal and min(census.counts) >= _EXACT_INPUTS:
-            return "no-leak-detected", f"All {measured} took exactly {census.lowest[0]:,.0f} cycles."
+        lost_many = census.n_negative > _MOST_NEGATIVE * sum(census.counts)
+        if census.all_equal and not lost_many:
+            return self._decide_equal(measured)
         if self.exact and not census.all_equal and census.is_constant(0):
             low, high = census.lowest[1], census.highest[1]
             other = f"{low:,.0f}" if low == high else f"{low:,.0f} to {high:,.0f}"
@@ -116,6 +117,11 @@ class DudectAccumulator:
             return "inconclusive", (
                 f"|t| is already {np.nanmax(waiting):,.1f} in a test that has too few times to count. Measure more."
             )
+        if lost_many:
+            return "inconclusive", (
+                f"{census.n_negative:,} timings are negative, as after an overflow, so the slowest may be missing. "
+                "Use a wider counter."
+            )
         if counts.sum() < ENOUGH:
             return (
                 "inconclusive",
@@ -130,6 +136,23 @@ class DudectAccumulator:
             "no-leak-detected",
             f"No timing difference was detected in {measured}: |t| is {strength:.1f}, not above 10.",
         )
+
+    def _decide_equal(self, measured: str) -> tuple[Verdict, str]:
+        if not self.exact:
+            return "inconclusive", (
+                f"All {measured} are the same, so the timer is too coarse to show a difference. If they are cycle "
+                "counts, add --exact."
+            )
+        found, secrets = (
+            f"All {measured} took exactly {self._census.lowest[0]:,.0f} cycles",
+            min(self._census.counts),
+        )
+        if secrets < LEAST_SECRETS:
+            return (
+                "inconclusive",
+                f"{found}, but so few can miss a rare branch. A pass takes {LEAST_SECRETS} per class.",
+            )
+        return "no-leak-detected", f"{found}. {ruled_out(secrets)}"
 
     def _difference(self, test: int) -> Difference | None:
         from scipy.special import stdtrit
@@ -149,12 +172,9 @@ class DudectAccumulator:
             yield "The classes were not measured in random order, so drift can pass for a leak or hide one."
         if census.n_negative:
             yield f"{census.n_negative:,} negative timings were skipped, as after a counter overflow."
-        if not min(census.counts):
+        if not min(census.counts) or census.all_equal:
             return
-        if census.all_equal:
-            if not self.exact:
-                yield "Every timing is the same. Unless these are cycle counts, the timer is too coarse."
-        elif self.exact and not census.is_constant(0):
+        if self.exact and not census.is_constant(0):
             yield "Cycle counts vary within class 0, so they were compared statistically and not for equality."
         elif self._battery.counts[0, UNCROPPED] <= ENOUGH <= self._battery.counts[:, UNCROPPED].sum():
             yield f"Only the uncropped test took part. The others need more than {ENOUGH:,} timings in class 0."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leakbench.analysis.caveats import caveats_of
+from leakbench.analysis.assessment import Assessment
 from leakbench.analysis.document import Banner, Block, Caution, Heading, Plot, Table
 from leakbench.analysis.leakage import plots
 from leakbench.analysis.leakage.accumulator import TvlaAccumulator
@@ -16,6 +16,7 @@ from leakbench.analysis.leakage.result import TvlaResult, severity
 from leakbench.analysis.leakage.state import require_memory
 from leakbench.analysis.leakage.values import KnownValue, checked_positions
 from leakbench.analysis.leakage.verdict import unusable_result
+from leakbench.analysis.quality import QualityChecks
 from leakbench.analysis.result import BULK, Result, Verdict
 from leakbench.captures.ciphers import Bytes
 from leakbench.captures.traces import TraceSet, UnusableTracesError
@@ -86,7 +87,9 @@ class SpecificResult(Result):
                 Table(("Split", "Verdict", "Largest |t|", "At sample"), rows, "The strongest splits")
             )
             blocks.append(Plot(f"Largest |t| of each split of {self.value}", self.source, self._draw))
-        details = [block for block in self.deciding.blocks() if not isinstance(block, Banner | Caution)]
+        details = [
+            block for block in TvlaResult.blocks(self.deciding) if not isinstance(block, Banner | Caution)
+        ]
         return [*blocks, Heading(f"The test of {self.split}", 3), *details]
 
     def _draw(self, figure: "Figure") -> None:
@@ -110,13 +113,16 @@ def run_specific(
     options: TvlaOptions,
     bits: Positions = None,
     equals: int | None = None,
+    delay_sets: int | None = None,
 ) -> SpecificResult:
     """Test every chosen bit, or every byte against `equals`, in one pass and under one family-wise error."""
+    checks = QualityChecks(traces.info)
     try:
         splits = _splits(traces, value, bits, equals)
         running = _accumulators(splits, traces.info.n_samples, options)
         with progress(f"Specific tests, {len(splits):,} splits", len(traces)) as advance:
             for batch in traces.batches():
+                checks.update(replace(batch, labels=None))
                 values = value.of(batch) if len(batch) else {}
                 for split, accumulator in running.items() if values else ():
                     accumulator.update(replace(batch, labels=split.labels(values[split.byte])))
@@ -125,8 +131,9 @@ def run_specific(
         return without_splits(value, unusable_result(error, traces.info, options))
 
     peaks, effects, deciding = [], [], None
+    quality = checks.result(options.tested_samples(traces.info.n_samples))
     for split, accumulator in running.items():
-        result = accumulator.result(traces.info)
+        result = Assessment.of(accumulator.result(traces.info), quality).with_caveats(delay_sets)
         if min(result.class_counts):
             peaks.append(SplitPeak(split, result.verdict, result.max_abs_t, result.peak_sample))
             effects.append(result.min_detectable_effect)
@@ -137,7 +144,7 @@ def run_specific(
         return without_splits(value, unusable_result(UnusableTracesError(reason), traces.info, options))
     split, result = deciding
     outcome = without_splits(value, result)
-    warnings = [*outcome.warnings, *caveats_of(result)]
+    warnings = list(outcome.warnings)
     if skipped := len(splits) - len(peaks):
         warnings.append(
             f"{skipped:,} of the {len(splits):,} splits put all traces in one class, and were not tested."

@@ -23,6 +23,10 @@ class Report(Result):
     traces_needed: int | None
     warnings: tuple[str, ...]
     wrong_answers: int = field(metadata=INTERNAL, repr=False)
+    leaks: bool = field(metadata=INTERNAL, repr=False)  # which a failed control can keep out of the verdict
+
+    def has_leak(self) -> bool:
+        return self.leaks
 
     def has_wrong_answer(self) -> bool:
         return self.wrong_answers > 0

@@ -93,6 +93,8 @@ def _item(table: Any) -> Item:
         raise unknown_name("key of an item", key, keys)
     if table["check"] not in CHECKS:
         raise unknown_name("check", table["check"], CHECKS)
+    if not isinstance(table.get("parameter", ""), str):
+        raise LeakbenchError(f"The parameter of the item '{table['text']}' is no name. Write it in quotes.")
     names = table.get("fields", [])
     item = Item(**{**table, "fields": tuple(map(str, names if isinstance(names, list) else [names]))})
     if item.check in ("recorded", "at_most", "at_least") and not (

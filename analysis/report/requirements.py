@@ -72,7 +72,7 @@ def _no_first_order_leak(tvla: Assessment) -> Answer:
         return _no_leak(tvla)
     partial = tvla.coverage is not None and tvla.coverage < 1
     # A first-order leak in any set would have decided, so the others only need to have been sound.
-    sound = all(item.verdict in ("leak", "no-leak-detected") for item in tvla.sets) and not tvla.is_blinded()
+    sound = all(item.verdict in ("leak", "no-leak-detected") for item in tvla.sets) and not tvla.blinded
     passed = _enough_traces(tvla)[0] == "met" and not partial and sound
     return _met(
         passed, f"First-order |t| peaks at {peak.max_abs_t:.2f}; the leak found is of a higher order."

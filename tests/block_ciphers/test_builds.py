@@ -34,7 +34,7 @@ def test_answers_and_verdicts_are_those_of_the_manifest(target, board, compiler)
     long_enough = {"message_bytes": 70} if "pincer" in target else {}
     verdicts = {
         "tvla": leakbench.tvla(target, traces=1024, noise=0, **options).verdict,
-        "timing": leakbench.timing(target, traces=64, **long_enough, **options).verdict,
+        "timing": leakbench.timing(target, traces=256, **long_enough, **options).verdict,
     }
     assert verdicts == find_entry(target).recipe(board).expect
 

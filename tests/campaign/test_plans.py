@@ -134,3 +134,9 @@ def test_a_later_batch_of_another_length_is_a_timing_finding():
 
     with pytest.raises(UnequalLengthError, match="15 to 16"):
         Campaign(ModelBench(spoil), Settings(traces=64)).read(32, 64)
+
+
+def test_plan_tag_needs_two_bytes_to_tell_apart():
+    assert Plan(replace(find_cipher(CIPHER), tag_bytes=2), Settings(plan="tag")).name == "tag"
+    with pytest.raises(LeakbenchError, match="one byte"):
+        Plan(replace(find_cipher(CIPHER), tag_bytes=1), Settings(plan="tag"))

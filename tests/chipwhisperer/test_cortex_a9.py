@@ -4,7 +4,7 @@ import shlex
 import numpy as np
 import pytest
 
-from leakbench import LeakbenchError, kat
+from leakbench import LeakbenchError, capture, kat, tvla
 from leakbench.captures.benches.chipwhisperer.options import Options
 from leakbench.captures.benches.chipwhisperer.virtual import VirtualRig
 from leakbench.captures.boards import find_board
@@ -24,19 +24,20 @@ def test_known_answers_through_upload_and_command(tmp_path, strategy):
     assert result.passed > 40 and result.failed == result.skipped == 0
 
 
-@needs("qemu-arm")
-def test_its_trigger_starts_a_capture(tmp_path):
+@pytest.fixture
+def triggered(tmp_path):
     """The trigger goes to a FIFO, and a stand-in scope captures only if it has seen the edges there."""
+    trigger_lengths, noise = [900], np.random.default_rng(0)
     os.mkfifo(tmp_path / "value")
     line = os.open(tmp_path / "value", os.O_RDWR)
     scope = VirtualRig(Options(device="lite"), find_board("stm32f1"), Settings()).connect()
     scope.default_setup()
 
-    def capture():
+    def read():
         seen = b""
         while not seen.endswith(b"10"):
             seen += os.read(line, 1 << 16)
-        scope.adc.trig_count = 900
+        scope.adc.trig_count = trigger_lengths.pop(0) if trigger_lengths[1:] else trigger_lengths[0]
         return False
 
     def arm():
@@ -45,16 +46,35 @@ def test_its_trigger_starts_a_capture(tmp_path):
 
     scope.arm, scope.capture, scope.get_last_trace = (
         arm,
-        capture,
-        lambda as_int: np.full(scope.adc.samples, 500),
+        read,
+        lambda as_int: noise.integers(400, 600, scope.adc.samples),
     )
     options = {
         "scope": scope,
         "command": f"qemu-arm {{program}} --trigger-file {shlex.quote(str(tmp_path))}/value",
     }
-    with virtual_campaign(**A9, virtual=False, options=options) as campaign:
-        assert campaign.read(0, 3).samples.shape == (3, 5000)
+    yield options, trigger_lengths
     os.close(line)
+
+
+@needs("qemu-arm")
+@pytest.mark.parametrize(("late", "verdict"), [(1, "no-leak-detected"), (20, "inconclusive")])
+def test_operations_that_often_outlast_the_capture_leave_no_pass(triggered, tmp_path, late, verdict):
+    options, trigger_lengths = triggered
+    settings = {**A9, "bench_option": options, "traces": 60}
+    trigger_lengths += [900] * 9 + [9000] * late + [900]
+    result = tvla(PORTABLE, effect=5, **settings)
+    assert result.verdict == verdict and any("outlasted" in warning for warning in result.warnings)
+    trigger_lengths += [900] * 9 + [9000] * late + [900]
+    capture(PORTABLE, out=tmp_path / "run", **settings)
+    capture(PORTABLE, out=tmp_path / "run", **{**settings, "traces": 62})
+    assert tvla(tmp_path / "run", effect=5).verdict == verdict
+
+
+@needs("qemu-arm")
+def test_its_trigger_starts_a_capture(triggered):
+    with virtual_campaign(**A9, virtual=False, options=triggered[0]) as campaign:
+        assert campaign.read(0, 3).samples.shape == (3, 5000)
     assert campaign.info.source == "simulated"
     assert campaign.info.provenance["bench"]["counter"] != "none"
 

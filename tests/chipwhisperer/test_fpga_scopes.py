@@ -11,6 +11,7 @@ from chipwhisperer.hardware.naeusb.naeusb import NAEUSB
 
 from leakbench import LeakbenchError, tvla
 from leakbench.captures.benches.chipwhisperer.options import Options
+from leakbench.captures.benches.chipwhisperer.scope import FpgaScope
 from leakbench.captures.benches.chipwhisperer.virtual import VirtualRig, fpga_scope, usb
 from leakbench.captures.boards import find_board
 from leakbench.captures.settings import Settings
@@ -103,3 +104,19 @@ def test_without_a_cycle_counter_the_scope_notices_a_longer_operation(monkeypatc
 
 def without_cycles(collect):
     return lambda client: replace(collect(client), cycles=None)
+
+
+@pytest.mark.parametrize("device", ["nano", "lite"])
+def test_a_varying_time_is_noticed_around_some_rounds(monkeypatch, device):
+    """The Lite counts its trigger. The Nano cannot tell where the time went, so it must assume the worst."""
+    with virtual_campaign(rounds="0:2", traces=8, options={"device": device}) as campaign:
+        assert len(campaign.read(0, 2)) == 2
+        collect = FirmwareClient.collect
+        monkeypatch.setattr(FirmwareClient, "collect", lambda client: replace(collect(client), cycles=99))
+        if device == "lite":
+            campaign.read(2, 4)
+            assert "outside the rounds" in campaign.later_warnings()[0]
+            counted = FpgaScope.trigger_length
+            monkeypatch.setattr(FpgaScope, "trigger_length", lambda scope: counted(scope) + 8)
+        with pytest.raises(UnequalLengthError):
+            campaign.read(4, 6)

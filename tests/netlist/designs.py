@@ -19,14 +19,17 @@ def operations(cipher, count, ad_bytes=0, data_bytes=None):
     return random_operations(cipher, ad_bytes, data_bytes, np.arange(count, dtype=np.uint64))
 
 
-def gadget_folder(folder, *edits):
+def gadget_folder(folder, *edits, of_message=False):
     """Write the masked toy, with each (old, new) replaced in its text, and the vectors of the unedited one."""
     text = (DESIGNS / "gadget.v").read_text()
+    if of_message:  # the AND takes the message in place of the second key byte
+        edits += (("{key_a, key_b, rdi_data}", "{key_a, message, rdi_data}"),)
     for old, new in edits:
         assert old in text
         text = text.replace(old, new)
     run = operations(GADGET, 6)
-    output = np.concatenate([run.data ^ run.nonce, run.nonce ^ (run.key[:, :1] & run.key[:, 1:])], axis=1)
+    second = run.data if of_message else run.key[:, 1:]
+    output = np.concatenate([run.data ^ run.nonce, run.nonce ^ (run.key[:, :1] & second)], axis=1)
     write_vectors(folder / "KAT", [Answered(run, output)], GADGET, Interface(8, 2, 2))
     (folder / "gadget.v").write_text(text)
     return folder

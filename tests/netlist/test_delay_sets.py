@@ -49,7 +49,7 @@ def test_the_sound_gadget_passes_in_every_set(gadget):
     assert not any("one set of wire delays" in warning for warning in result.warnings)
 
 
-@pytest.mark.parametrize(("delays", "stored"), [(0, "no-leak-detected"), (1, "leak")])
+@pytest.mark.parametrize(("delays", "stored"), [(0, "inconclusive"), (1, "leak")])
 def test_a_report_on_a_store_finds_it_and_verifies(gadget, tmp_path, delays, stored):
     store = tmp_path / "run.zarr"
     leakbench.capture(gadget, out=store, noise=0, bench_option={"delays": delays}, **UNREGISTERED)
@@ -57,6 +57,28 @@ def test_a_report_on_a_store_finds_it_and_verifies(gadget, tmp_path, delays, sto
     assert leakbench.report(store, out=tmp_path / "report.html").verdict == "leak"
     assert "shares meet" in (tmp_path / "report.html").read_text()
     assert leakbench.verify(tmp_path / "report.html").verified
+
+
+def test_sums_of_one_set_pass_only_if_that_is_accepted(gadget, tmp_path):
+    captured = leakbench.capture(gadget, out=tmp_path / "sums", statistics_only=True, noise=0, **UNREGISTERED)
+    assert captured.verdict == "inconclusive" and "one set of wire delays" in captured.tvla.reason
+    assert leakbench.report(tmp_path / "sums", out=tmp_path / "report.html").verdict == "inconclusive"
+    assert leakbench.tvla(tmp_path / "sums", delay_sets=1).verdict == "no-leak-detected"
+
+
+def test_specific_tries_every_set(tmp_path):
+    gadget = gadget_folder(tmp_path, of_message=True)
+    options = {"value": "message", "noise": 0, **UNREGISTERED}
+    assert leakbench.specific(gadget, delay_sets=1, **options).verdict == "no-leak-detected"
+    result = leakbench.specific(gadget, **options)
+    assert result.verdict == "leak" and "worst of 8 sets" in result.reason
+
+
+def test_the_virtual_fobos_runs_the_sets(gadget):
+    options = {"noise": 0, **UNREGISTERED, "traces": 40}
+    on_board = leakbench.tvla(gadget, bench="fobos", virtual=True, **options)
+    assert [item.delays for item in on_board.sets] == list(range(8))
+    assert on_board.provenance["bench"]["delays"] == on_board.deciding_set.delays
 
 
 def test_wrong_outputs_at_other_lengths_leave_no_pass(gadget):

@@ -57,7 +57,7 @@ def test_a_faulty_board_gives_the_simulators_outputs_and_signal(version):
 @pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize(("masks", "verdict"), [(True, "no-leak-detected"), (False, "leak")])
 def test_a_campaign_with_faults_reaches_the_simulators_verdict(gadget, version, masks, verdict):
-    options = {"masks": masks, "noise": 0, "message_bytes": 1, "traces": 600, "effect": 0.8}
+    options = {"masks": masks, "noise": 0, "message_bytes": 1, "traces": 600, "effect": 0.8, "delay_sets": 1}
     assert leakbench.tvla(gadget, **options).verdict == verdict
     assert leakbench.tvla(gadget, **options, **virtual(version, faults=FAULTS[version])).verdict == verdict
 

@@ -42,7 +42,7 @@ def test_fields_with_units_are_judged(tmp_path, rate, expected):
 def test_a_control_campaign_is_no_evidence(tmp_path):
     leakbench.capture(TOY, plan="same", traces=3500, out=tmp_path / "run.zarr")
     report = leakbench.report(tmp_path / "run.zarr", out=tmp_path / "r.html")
-    assert (report.verdict, status(report, "no crossing")) == ("no-leak-detected", "not met")
+    assert (report.verdict, status(report, "no crossing")) == ("inconclusive", "not met")
     assert any("is a control" in warning for warning in report.warnings)
 
 

@@ -80,8 +80,9 @@ def test_too_few_measurements_never_pass():
 def test_exact_cycle_counts_are_compared_for_equality():
     classes = np.arange(20_000) % 2
     cycles = np.full(20_000, 4321)
-    assert dudect(cycles[:100], classes[:100], exact=True).verdict == "no-leak-detected"
-    assert dudect(cycles[:10], classes[:10], exact=True).verdict == "inconclusive"
+    assert dudect(cycles[:512], classes[:512], exact=True).verdict == "no-leak-detected"
+    assert dudect(cycles[:500], classes[:500], exact=True).verdict == "inconclusive"
+    assert "too coarse" in dudect(cycles, classes).reason
     assert dudect(cycles + classes, classes).max_abs_t == np.inf
     cycles[3] += 1  # among the times that dudect itself drops
     assert dudect(cycles, classes, exact=True).verdict == "leak"

@@ -16,7 +16,7 @@ from leakbench.captures.store import StoreWriter, chunks, is_store, read_manifes
 from leakbench.errors import WrongOutputError
 from leakbench.workflows import capture as workflow
 from leakbench.workflows._statistics_store import stored_statistics
-from tests.storage.toy_bench import open_toy_campaign
+from tests.storage.toy_bench import ToyBench, open_toy_campaign
 
 FIXTURES = Path(__file__).parent / "format_1"
 
@@ -123,7 +123,7 @@ def test_dropped_captures_keep_their_place_in_the_plan(tmp_path):
     for count in (90, 200):
         result = capture(tmp_path / "gaps", traces=count, bench_option={"drop_every": 10})
     whole, gaps = (open_traces(tmp_path / name).read(0, 200) for name in ("whole", "gaps"))
-    assert (result.planned, result.captured, result.dropped, result.stored) == (200, 180, 20, 180)
+    assert (result.planned, result.n_traces, result.dropped, result.stored) == (200, 180, 20, 180)
     assert list(result.dropped_by_class) == np.bincount(whole.labels[1::10]).tolist()
     np.testing.assert_array_equal(gaps.samples, whole.samples[gaps.fields["index"]])
 
@@ -168,3 +168,18 @@ def test_bad_campaign_files(tmp_path, text, message):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(LeakbenchError, match=f"bad.toml.*{message}"):
         capture(tmp_path / "store", tmp_path / "bad.toml")
+
+
+@pytest.mark.parametrize(("dead", "verdict"), [(None, "no-leak-detected"), (70, "inconclusive")])
+def test_sums_remember_the_faults_of_their_traces(tmp_path, monkeypatch, dead, verdict):
+    run = ToyBench.run
+
+    def with_a_dead_capture(bench, operations, **options):
+        outcome = run(bench, operations, **options)
+        outcome.samples[operations.indices == dead] = 0
+        return outcome
+
+    monkeypatch.setattr(ToyBench, "run", with_a_dead_capture)
+    for count in (100, 300):
+        capture(tmp_path, traces=count, plan="nonce", statistics_only=True)
+    assert leakbench.tvla(tmp_path, effect=1).verdict == verdict

@@ -32,6 +32,7 @@ _COUNT_JITTER = 2  # ADC clocks: each of two counts can be one off
 _GUESSED_LENGTH_MARGIN = 1.1
 _CLIPPING_TRIES = 7
 _MAX_DROPPED_IN_A_ROW = 10
+_INTERRUPTED_RUNS, _INTERRUPTED_SHARE = 5, 0.01
 
 
 class ChipWhispererBench(Bench):
@@ -44,7 +45,8 @@ class ChipWhispererBench(Bench):
         self._prepared: Shape | None = None
         self._cycles: int | None = None  # of the operation that the windows were fitted to
         self._length = 0  # of its trigger, in ADC clocks
-        self._dropped_in_a_row = 0
+        self._dropped_in_a_row = self._timed = self._outlasted = 0
+        self._is_chosen = options.samples is not None  # the user said where a capture ends
         counter, target = self.session.identity.counter, self.session.target
         facts = {
             "bench": "chipwhisperer",
@@ -163,16 +165,26 @@ class ChipWhispererBench(Bench):
         scope, counts = self.session.scope(), {result.cycles, self._cycles}
         cycles = sorted(count for count in counts if count is not None)
         if self.session.is_linux:
-            if (scope.trigger_length() or 0) > self._length:
-                self._warn("Some operations outlasted their capture, so their ends were not tested.")
-        elif self.build.rounds is None and None not in counts:
+            self._check_end(scope.trigger_length() or 0)
+        elif None not in counts and (self.build.rounds is None or scope.trigger_length() is None):
             if len(cycles) > 1:
                 raise UnequalLengthError(*cycles)
         elif (counted := scope.trigger_length()) and abs(counted - self._length) > _COUNT_JITTER:
             clock, rate = scope.clocks()
             raise UnequalLengthError(*sorted(round(span * clock / rate) for span in (counted, self._length)))
         elif len(cycles) > 1:
-            self._warn("The running time varies between operations. Run `leakbench timing`.")
+            self._warn("The running time varies outside the rounds captured. Run `leakbench timing`.")
+
+    def _check_end(self, length: int) -> None:
+        """Linux interrupts some runs. If more than a few are too long, part of the operation goes untested."""
+        self._timed += 1
+        if length <= self._length:
+            return
+        self._outlasted += 1
+        self._warn("Some operations outlasted their capture, so their ends were not tested.")
+        if self._outlasted > max(_INTERRUPTED_RUNS, _INTERRUPTED_SHARE * self._timed) and not self._is_chosen:
+            share = min(self.info.coverage or 1.0, self._length / length)
+            self.info = replace(self.info, coverage=share, coverage_declared=False)
 
     def _prepare(self, operation: Operations) -> None:
         """Check known answers, fit the windows to the operation, and get away from clipping."""

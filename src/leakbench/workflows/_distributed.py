@@ -15,7 +15,7 @@ from leakbench.analysis.assessment import Assessment
 from leakbench.analysis.leakage import TvlaAccumulator, TvlaOptions, unusable_result
 from leakbench.analysis.leakage.accumulator import next_growth_point
 from leakbench.analysis.quality import QualityChecks
-from leakbench.captures.campaign import open_campaign
+from leakbench.captures.campaign import Campaign, open_campaign
 from leakbench.captures.settings import Settings
 from leakbench.captures.traces import TraceInfo, TraceSet, UnusableTracesError
 from leakbench.errors import LeakbenchError, import_extra
@@ -35,6 +35,7 @@ class _Shard:
     accumulator: TvlaAccumulator
     checks: QualityChecks
     error: UnusableTracesError | None = None
+    warnings: tuple[str, ...] = ()  # that the simulator raised on the way
 
 
 def distributed_tvla(
@@ -64,15 +65,18 @@ def distributed_tvla(
     except UnusableTracesError as error:
         return Assessment.of(unusable_result(error, None, options))
     total = _Shard(TvlaAccumulator(info.n_samples, options), QualityChecks(info))
+    warnings = dict.fromkeys(info.warnings)
     with _client(scheduler) as client, progress("TVLA on workers", info.n_traces) as advance:
         for shard in _shards(client, partial(_test_shard, opener, info, options), info):
             total.accumulator.merge(shard.accumulator)
             total.checks.merge(shard.checks)
+            warnings.update(dict.fromkeys(shard.warnings))
             advance(shard.accumulator.n_traces)
             if shard.error is not None:
                 unusable = unusable_result(shard.error, info, options)
                 return Assessment.of(replace(unusable, n_traces=total.accumulator.n_traces))
-    return Assessment.of(total.accumulator.result(info), total.checks)
+    result = total.accumulator.result(replace(info, warnings=tuple(warnings)))
+    return Assessment.of(result, total.checks.result(result.tested))
 
 
 def _absolute(name: str, value: Any) -> Any:
@@ -166,6 +170,8 @@ def _test_shard(opener: Opener, info: TraceInfo, options: TvlaOptions, start: in
             for batch in traces.batches(start, stop):
                 shard.accumulator.update(batch)
                 shard.checks.update(batch)
+            if isinstance(traces, Campaign):
+                shard.warnings = traces.later_warnings()
     except UnusableTracesError as error:
         shard.error = error
     return shard

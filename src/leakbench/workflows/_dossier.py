@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.analysis.assessment import Assessment
+from leakbench.analysis.caveats import depends_on_delays
 from leakbench.analysis.evaluation import Evaluation
 from leakbench.analysis.report.dossier import Dossier
 from leakbench.captures.benches import open_bench
 from leakbench.captures.build import Build
 from leakbench.captures.builder import build
 from leakbench.captures.observed import TraceDigest
-from leakbench.captures.settings import Settings
+from leakbench.captures.settings import DEFAULT_DELAY_SETS, Settings
 from leakbench.captures.store import is_store
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._leakage import assess_traces, assess_with_other_delays, run_controls
@@ -53,8 +54,8 @@ def gather(source: str, options: Mapping[str, Any], timing_runs: int | None) -> 
 def from_evaluation(evaluation: Evaluation) -> Dossier:
     tests = {name: getattr(evaluation, name) for name in ("kat", "timing", "tvla", "explain", "cost")}
     reason = evaluation.reason
-    if evaluation.tvla and evaluation.tvla.verdict in ("inconclusive", "invalid"):
-        reason += f" {evaluation.tvla.reason}"
+    if evaluation.tvla and (power := evaluation.tvla.on_build())[0] in ("inconclusive", "invalid"):
+        reason += f" {power[1]}"
     subject = f"{evaluation.target} on {evaluation.board}"
     return Dossier(
         subject=subject, verdict=evaluation.verdict, reason=reason, notes={}, build=evaluation.build, **tests
@@ -65,7 +66,7 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
     sample_rate = None
     if (tvla := kept_statistics(source, chosen)) is None:
         with opened_traces(source, chosen.reading()) as traces:
-            tvla, sample_rate = assess_traces(traces, chosen.test, digest.update), traces.info.sample_rate
+            tvla, sample_rate = assess_traces(traces, chosen, digest.update), traces.info.sample_rate
     identity = tvla.provenance.get("build", {})
     dossier = Dossier(
         subject=f"{identity['target']} on {identity['board']}" if identity else Path(source).name,
@@ -87,9 +88,20 @@ def _from_traces(source: str, chosen: SortedOptions, digest: TraceDigest, timing
             with suppress(LeakbenchError), opened_traces(source, chosen.reading()) as traces:
                 dossier = replace(dossier, explain=explain_measured(*rebuilt, traces, tvla))
     assert dossier.tvla is not None
-    in_time = dossier.timing and dossier.timing.has_leak() and dossier.tvla.verdict not in ("leak", "invalid")
-    deciding = dossier.timing if dossier.timing and in_time else dossier.tvla
-    return replace(dossier, verdict=deciding.verdict, reason=deciding.reason)
+    verdict, reason = dossier.tvla.on_build()
+    if (
+        dossier.timing
+        and dossier.timing.has_leak()
+        and verdict != "leak"
+        and not dossier.tvla.failed_controls()
+    ):
+        verdict, reason = dossier.timing.verdict, dossier.timing.reason
+    if (chosen.repeats.delay_sets or 1) > 1 and not dossier.tvla.sets:
+        raise LeakbenchError(
+            "Other wire delays take a store of a simulated core's traces, read whole, and a core that builds here. "
+            "Leave out --delay-sets, or name the target."
+        )
+    return replace(dossier, verdict=verdict, reason=reason)
 
 
 def _rebuilt(tvla: Assessment) -> tuple[Build, Settings] | None:
@@ -119,12 +131,15 @@ def _with_simulated_tests(
     assert tvla is not None
     # After preprocessing or other labels, samples and classes are no longer the campaign's.
     if not chosen.reader:
+        repeats = chosen.repeats
+        if depends_on_delays(tvla) and settings.masks:  # also if the store's set was chosen
+            repeats = replace(repeats, delay_sets=repeats.delay_sets or DEFAULT_DELAY_SETS)
         with open_bench(built, settings) as bench:
-            if len(delay_sets(built, settings, chosen.repeats)) > 1 and not stored_accumulator(Path(source)):
+            if len(delay_sets(built, settings, repeats)) > 1 and not stored_accumulator(Path(source)):
                 with opened_traces(source, chosen.reading()) as traces:
-                    tvla = assess_with_other_delays(traces, bench, settings, chosen.test, chosen.repeats)
+                    tvla = assess_with_other_delays(traces, bench, settings, chosen.test, repeats)
             explanation = explain_result(bench, settings, tvla)
         if built.masked:
             tvla = tvla.with_controls(run_controls(built, settings, chosen.test))
-    timing = run_timing(built.target, settings.but(traces=timing_runs))
+    timing = run_timing(built.target, settings.but(traces=None), timing_runs)
     return replace(dossier, tvla=tvla, explain=explanation, timing=timing)

@@ -6,18 +6,19 @@ from leakbench.analysis.timing import CycleRange, SecretUse, TimingResult, judge
 from leakbench.captures.bench import Bench
 from leakbench.captures.settings import Settings
 from leakbench.captures.timeline import Inspector
-from leakbench.captures.timing_jobs import secret_jobs
+from leakbench.captures.timing_jobs import DEFAULT_OPERATIONS, secret_jobs
 from leakbench.captures.workload import Job, Workload
 
 _FIRST_LOOK = 32
 
 
-def compare_exactly(directions: Iterable[tuple[Bench, Settings]]) -> TimingResult:
+def compare_exactly(directions: Iterable[tuple[Bench, Settings]], at_least: int = 0) -> TimingResult:
     """Run each direction with many secrets, and compare cycles and, for firmware, branches and addresses."""
     cycles: list[CycleRange] = []
     uses: dict[tuple[str, str, int], SecretUse] = {}
     for bench, settings in directions:
-        for name, job in secret_jobs(bench, settings):
+        count = max(settings.traces or DEFAULT_OPERATIONS, at_least)
+        for name, job in secret_jobs(bench, settings.but(traces=count)):
             if isinstance(bench, Inspector) and _branches_early(bench, job):
                 job = job.select(slice(_FIRST_LOOK))
             counts = Workload(bench, settings).cycles(job)[0]

@@ -17,6 +17,7 @@ from leakbench.captures.plans import Plan
 from leakbench.captures.settings import DEFAULT_TRACES, Settings
 from leakbench.captures.traces import Batch, TraceSet, UnusableTracesError
 from leakbench.errors import LeakbenchError
+from leakbench.workflows._options import SortedOptions
 from leakbench.workflows._repeats import ONCE, Repeats, worst_of_sets
 
 OnProgress = Callable[[TvlaProgress], None] | None
@@ -27,16 +28,17 @@ _NOISY_CONTROL_TRACES = 5000
 
 
 def assess_traces(
-    traces: TraceSet, options: TvlaOptions, *observers: Observer, on_progress: OnProgress = None
+    traces: TraceSet, chosen: SortedOptions, *observers: Observer, on_progress: OnProgress = None
 ) -> Assessment:
-    """Test traces and check their quality, in one pass."""
+    """Test traces that exist and check their quality, in one pass."""
     if traces.info.source == "imported" and len(traces) and (first := traces.read(0, 1)).labels is None:
         rule = f", or a rule on a field ({', '.join(first.fields)})" if first.fields else ""
         example = f" such as --labels '{next(iter(first.fields))} == fixed'" if first.fields else ""
         raise LeakbenchError(
             f"These traces have no classes. Give --class1 FILE, or --labels with a file{rule}{example}."
         )
-    return _tested(traces, options, observers, on_progress).with_caveats()
+    result = _tested(traces, chosen.test, observers, on_progress)
+    return result.with_caveats(chosen.repeats.delay_sets)
 
 
 def assess_bench(
@@ -137,4 +139,4 @@ def _tested(
 ) -> Assessment:
     checks = QualityChecks(traces.info)
     result = run_tvla(ObservedTraces(traces, checks.update, *observers), options, on_progress)
-    return Assessment.of(result, checks)
+    return Assessment.of(result, checks.result(result.tested))

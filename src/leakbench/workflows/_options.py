@@ -57,9 +57,8 @@ def sort_options(
             "make a store with `leakbench capture`."
         )
     if not for_target:
-        if misplaced := [
-            n for n in (*campaign, *Repeats(**repeats).changed()) if n not in ("traces", "seed", *also)
-        ]:
+        usable = ("traces", "seed", *also, *(["delay_sets"] if repeats.get("delay_sets") == 1 else []))
+        if misplaced := [n for n in (*campaign, *Repeats(**repeats).changed()) if n not in usable]:
             raise LeakbenchError(
                 f"{', '.join(misplaced)} shapes new traces, but these are already captured. "
                 "Leave it out, or name a target."

@@ -52,29 +52,31 @@ def worst_of_sets(
     fixed_sets = range(settings.fixed_set, settings.fixed_set + int(repeats.fixed_sets))
     sets = list(product(delay_sets(build, settings, repeats), fixed_sets))
     options = options.but(alpha=options.alpha / len(sets))
-    worst, outcomes = None, []
+    worst, outcomes, blinded = None, [], False
     for delays, fixed_set in sets:
-        result = run(_with_set(settings, fixed_set, delays), options)
+        result = run(with_set(settings, fixed_set, delays), options)
         outcomes.append(SetOutcome(fixed_set, delays, result.verdict, result.max_abs_t))
+        blinded |= result.blinded
         if worst is None or severity(result)[rank] > severity(worst[0])[rank]:
             worst = result, outcomes[-1]
     assert worst is not None
     result, deciding = worst
     if len(sets) > 1:
         reason = f"{result.reason} {_about_sets(deciding, outcomes)}"
-        result = replace(result, reason=reason, sets=tuple(outcomes), deciding_set=deciding)
-    return result.with_caveats()
+        result = replace(result, reason=reason, sets=tuple(outcomes), deciding_set=deciding, blinded=blinded)
+    result = replace(result, warnings=(*result.warnings, *idle_warnings(repeats, deciding.delays)))
+    return result.with_caveats(result.delay_sets())
 
 
 def deciding_settings(settings: Settings, result: Assessment) -> Settings:
     """Return the settings of the one campaign that a result's curves come from."""
     deciding = result.deciding_set
-    return _with_set(settings, deciding.fixed_set, deciding.delays) if deciding else settings
+    return with_set(settings, deciding.fixed_set, deciding.delays) if deciding else settings
 
 
 def delay_sets(build: Build, settings: Settings, repeats: Repeats) -> range | list[None]:
-    is_simulated_core = build.board.architecture == "fpga" and bench_name(build, settings) == "sim"
-    if not (is_simulated_core and settings.glitches):
+    is_simulated = settings.virtual or bench_name(build, settings) == "sim"
+    if not (build.board.architecture == "fpga" and is_simulated and settings.glitches):
         return [None]
     from leakbench.captures.cores.options import read_conditions
 
@@ -83,7 +85,13 @@ def delay_sets(build: Build, settings: Settings, repeats: Repeats) -> range | li
     return range(first, first + int(repeats.delay_sets or (DEFAULT_DELAY_SETS if several else 1)))
 
 
-def _with_set(settings: Settings, fixed_set: int, delays: int | None) -> Settings:
+def idle_warnings(repeats: Repeats, delays: int | None) -> list[str]:
+    """Say so if sets of delays were asked for in vain. It is no error, as `compare` mixes cores and firmware."""
+    idle = delays is None and (repeats.delay_sets or 1) > 1
+    return ["delay_sets has no effect here: only a simulated core with glitches has wire delays."] * idle
+
+
+def with_set(settings: Settings, fixed_set: int, delays: int | None) -> Settings:
     chosen = {} if delays is None else {"delays": delays}
     return settings.but(fixed_set=fixed_set, bench_option={**settings.bench_option, **chosen})
 

@@ -27,6 +27,9 @@ def with_paths(inputs: Mapping[str, Any], moved: Callable[[str], str]) -> dict[s
     )
     if attached := options.get("field"):
         items = [attached] if isinstance(attached, str) else attached
+        files = items.values() if isinstance(items, dict) else items if isinstance(items, list) else [None]
+        if not all(isinstance(file, str) for file in files):
+            raise LeakbenchError("The option field must name files. Write each as NAME=FILE.")
         pairs = items.items() if isinstance(items, dict) else (item.partition("=")[::2] for item in items)
         options["field"] = {name: moved(file) for name, file in pairs}
     return {"source": moved(inputs["source"]), "options": options}
@@ -60,7 +63,7 @@ def subject(source: OutPath | Evaluation) -> tuple[str, dict[str, Any], Mapping[
         file = read_campaign_file(path)
         if file.out and file.out.exists():
             return str(file.out), {}, file.report
-        return file.target, dict(file.options), file.report
+        return file.target, {**file.options, **({"order": file.order} if file.order else {})}, file.report
     return os.fspath(source), {}, {}
 
 

@@ -10,6 +10,7 @@ from leakbench.analysis.explain.attribution import attribute
 from leakbench.analysis.explain.findings import Explanation
 from leakbench.analysis.explain.listings import source_listings
 from leakbench.analysis.explain.unequal_time import timing_findings
+from leakbench.analysis.result import Verdict
 from leakbench.captures.bench import Bench, Operations
 from leakbench.captures.build import Build
 from leakbench.captures.campaign import Campaign
@@ -18,15 +19,17 @@ from leakbench.captures.timeline import Inspector
 from leakbench.captures.traces import Source
 
 _AUDITED_TRACES = 2048
+_UNTESTED: tuple[Verdict, str] = "inconclusive", "The traces have no classes, so nothing was tested."
 
 
 def without_findings(build: Build, result: Assessment | None, source: Source) -> Explanation:
     """Return an explanation that has the verdict of a test, if there was one, and no findings yet."""
+    verdict, reason = result.on_build() if result else _UNTESTED
     return Explanation(
         target=build.target,
         board=build.board.name,
-        verdict=result.verdict if result else "inconclusive",
-        reason=result.reason if result else "The traces have no classes, so nothing was tested.",
+        verdict=verdict,
+        reason=reason,
         n_traces=result.n_traces if result else 0,
         source=source,
         leaks=(),

@@ -124,7 +124,6 @@ def _run(recording: Recording, observers: Sequence[Callable[[Batch], object]]) -
         n_traces=counts["captured"],
         n_samples=info.n_samples,
         planned=counts["planned"],
-        captured=counts["captured"],
         dropped=sum(counts["dropped"]),
         dropped_by_class=tuple(manifest["campaign"]["dropped"]),
         stored=counts["stored"],

@@ -74,6 +74,14 @@ def compare(
     comparison = _comparison(
         builds, [f"Left out: {why}" for why in (*unsuited, *too_large)], with_crossovers=bool(sizes)
     )
+    tested = {target for target, _ in pairs}
+    missing = [
+        t
+        for t in named
+        if ":" in str(t) and not all and not names_path(t) and find_entry(str(t)).target not in tested
+    ]
+    if too_large or missing:  # a gate must not pass a build that nobody tested
+        comparison = replace(comparison, verdict=worst_verdict([comparison.verdict, "inconclusive"]))
     return _written(comparison, folder) if folder else comparison
 
 

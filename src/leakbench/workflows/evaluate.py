@@ -82,7 +82,7 @@ def run_evaluation(
     kat = run_known_answers(target, settings, vectors, short=True)
     tests: dict[str, Any] = {"timing": None, "tvla": None}
     if kat.passed and not kat.failed:
-        tests["timing"] = run_timing(target, settings.but(traces=timing_runs))
+        tests["timing"] = run_timing(target, settings.but(traces=None), timing_runs)
         try:
             tests["cost"] = run_cost(target, settings, sizes)
         except WrongOutputError as error:  # at a length that the known answers lack; a leak is still news

@@ -41,7 +41,10 @@ def explain(
     of the same image, whose peaks are explained instead; `at` names further samples of those to look up.
     `sarif` is a file to write the findings to.
     """
-    if any(options.get(name) for name in ("bivariate", "chi_squared")) or options.get("order", 1) != 1:
+    if any(options.get(name) for name in ("bivariate", "chi_squared")) or options.get("order") not in (
+        None,
+        1,
+    ):
         raise LeakbenchError("explain covers first-order leaks. Use `leakbench tvla` for the other tests.")
     if measured is not None:
         explanation = _explain_traces(target, measured, options, samples_per_cycle, at)
@@ -100,5 +103,5 @@ def _explain_traces(
             raise LeakbenchError(
                 "The traces have no classes, so no peaks. Give --labels, or name samples with --at."
             )
-        result = assess_traces(traces, chosen.test) if has_classes else None
+        result = assess_traces(traces, chosen) if has_classes else None
         return explain_measured(built, settings, traces, result, samples_per_cycle, at)

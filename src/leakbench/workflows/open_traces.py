@@ -76,7 +76,17 @@ def _open(source: FileOrArray | ColumnTraces, selection: Selection) -> ColumnTra
     if isinstance(source, str | PathLike):
         path = Path(source)
         if not is_store(path):
-            return open_file(path, selection)
+            traces = open_file(path, selection)
+            if (
+                selection.dataset
+                and traces.info.provenance.get("format") == "NumPy"
+                and "dataset" not in traces.info.provenance
+            ):
+                traces.close()
+                raise LeakbenchError(
+                    f"{path} holds one array, so there is no data set to choose. Leave it out."
+                )
+            return traces
         source = open_store(path)
     if selection.dataset or selection.channel or (selection.transpose and isinstance(source, ColumnTraces)):
         raise LeakbenchError("dataset, channel and transpose choose a part of a file. Leave them out here.")

@@ -90,6 +90,7 @@ def report(
         profile=chosen.title,
         items=chosen.judge(replace(dossier, notes={**dossier.notes, **own_notes})),
         wrong_answers=dossier.kat.failed if dossier.kat else 0,
+        leaks=any(test.has_leak() for test in (dossier.tvla, dossier.timing) if test),
         traces_needed=dossier.tvla.traces_needed if dossier.tvla else None,
         warnings=(*(dossier.tvla.warnings if dossier.tvla else ()), *_font_warnings(path, evidence)),
     )

@@ -26,9 +26,9 @@ def snr(
     `value` is a field of the traces or an intermediate of the cipher's model, such as `call0.round3.sbox`.
     Traces are sorted by each byte's `value` or Hamming `weight`. `options` are those of `tvla`.
     """
-    refuse_options(options, ("order", "effect", "bivariate", "chi_squared"))
+    refuse_options(options, ("order", "effect", "bivariate", "chi_squared", "delay_sets"))
     try:
-        with traces_with_inputs(source, cipher, options) as (traces, known, test):
-            return run_snr(traces, KnownValue(value, known, byte), test, classes)
+        with traces_with_inputs(source, cipher, options) as (traces, known, chosen):
+            return run_snr(traces, KnownValue(value, known, byte), chosen.test, classes)
     except UnusableTracesError as error:
         raise LeakbenchError(str(error)) from error

@@ -54,6 +54,10 @@ def timing(
             f"{', '.join(misplaced)} applies to a target, not to timings that exist. Leave it out."
         )
     elif is_store(Path(source)):
+        if file_options:
+            raise LeakbenchError(
+                "A store has its own classes and cycle counts. Leave out columns, labels and exact."
+            )
         result = stored_timing(Path(source))
     else:
         classes = read_labels(Path(labels), _count_rows(Path(source))) if labels else None
@@ -67,14 +71,14 @@ def timing(
     return result
 
 
-def run_timing(target: TargetName, settings: Settings) -> TimingResult:
-    """Check both directions of a target, and its rejections."""
+def run_timing(target: TargetName, settings: Settings, at_least: int | None = None) -> TimingResult:
+    """Check both directions of a target, and its rejections. A profile can ask for `at_least` so many runs."""
     if settings.bench == "fobos":  # it counts no cycles, and the netlist's are exact
         settings = settings.but(bench="sim", virtual=False, bench_option={})
     with closing(each_direction(target, settings.but(rounds=None))) as directions:
         first = next(directions)
         method = compare_exactly if bench_name(first[0].build, settings) == "sim" else measure
-        return method(chain([first], directions))
+        return method(chain([first], directions), at_least or 0)
 
 
 def stored_timing(path: Path) -> TimingResult:
@@ -83,6 +87,10 @@ def stored_timing(path: Path) -> TimingResult:
         if store.labels is None or "cycles" not in store.fields:
             raise LeakbenchError(
                 f"{path} has no cycle counts with classes. Run `leakbench timing` on the target."
+            )
+        if store.info.provenance.get("plan", {}).get("name") == "same":
+            raise LeakbenchError(
+                f"{path} has plan same, in which no input varies. Run `leakbench timing` on the target."
             )
         size = min(max(len(store) // 12, 100), 10_000)
         spans = (slice(start, min(start + size, len(store))) for start in range(0, len(store), size))

@@ -5,6 +5,7 @@ from typing import Any, cast
 from leakbench.analysis.assessment import Assessment
 from leakbench.captures.benches import open_target
 from leakbench.captures.builder import build
+from leakbench.captures.settings import refuse_options
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._leakage import assess_bench, assess_traces, require_classes
 from leakbench.workflows._opened import opened_traces
@@ -37,10 +38,11 @@ def tvla(
     chosen = sort_options({**options, "labels": labels, "order": order}, for_target=for_target)
     if for_target:
         require_classes(chosen.settings)
-    if scheduler is not None:
-        return _on_workers(source, chosen, scheduler)
     if not for_target and (kept := kept_statistics(source, chosen)):
         return kept
+    if scheduler is not None:
+        refuse_options({"live": live or None}, ["live"])
+        return _on_workers(source, chosen, scheduler)
     on_progress = None
     if live:
         from leakbench.analysis.render.live import LiveCurve
@@ -50,7 +52,7 @@ def tvla(
         with open_target(str(source), chosen.settings) as bench:
             return assess_bench(bench, chosen.settings, chosen.test, chosen.repeats, on_progress=on_progress)
     with opened_traces(source, chosen.reading()) as traces:
-        return assess_traces(traces, chosen.test, on_progress=on_progress)
+        return assess_traces(traces, chosen, on_progress=on_progress)
 
 
 def _on_workers(source: TraceSource, chosen: SortedOptions, scheduler: Any) -> Assessment:
@@ -58,7 +60,8 @@ def _on_workers(source: TraceSource, chosen: SortedOptions, scheduler: Any) -> A
 
     name = cast(str, source)
     if not is_target(source):
-        return distributed_tvla(name, chosen.test, scheduler, reader=chosen.reading()).with_caveats()
+        result = distributed_tvla(name, chosen.test, scheduler, reader=chosen.reading())
+        return result.with_caveats(chosen.repeats.delay_sets)
     return worst_of_sets(
         build(name, chosen.settings),
         chosen.settings,

@@ -17,6 +17,7 @@ from leakbench.analysis.report.outcomes import Difference, Verification
 from leakbench.analysis.report.profile import profile_from_table
 from leakbench.captures.campaign import tool_version
 from leakbench.captures.text import parsed_json, read_text
+from leakbench.captures.text_paths import written_path
 from leakbench.errors import LeakbenchError
 from leakbench.workflows._dossier import gather
 from leakbench.workflows._outputs import OutPath
@@ -39,7 +40,7 @@ def verify(report: OutPath, *, source: OutPath | None = None) -> Verification:
     evidence = _read_evidence(evidence_file)
     inputs = with_paths(
         evidence["inputs"],
-        lambda name: str(path.parent / name) if name.startswith(os.curdir + os.sep) else name,
+        lambda name: str(written_path(path.parent, name)) if name.startswith(os.curdir + os.sep) else name,
     )
     require_safe(evidence_file, inputs["options"])
     profile = profile_from_table(evidence["inputs"]["profile"])

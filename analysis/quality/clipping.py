@@ -1,0 +1,81 @@
+"""Finds samples at the converter's limits, where no leak can show."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakbench.captures.traces import TraceInfo
+
+_STRIDE = 8  # one trace in this many is searched, if a batch is large
+_MIDDLE_OF_A_CONVERTER = 64  # traces that lie below this and reach 0 are taken for counts of bits
+_ADVICE = "A clipped sample can hide a leak: lower the gain."
+
+
+class Clipping:
+    """Counts samples at the rails, if those are known. Otherwise it looks for them in a few `kept` traces."""
+
+    def __init__(self, info: TraceInfo) -> None:
+        self._info, self._rails = info, _rails(info)
+        self._at_rail = np.zeros((2, info.n_samples), np.int64)  # low and high
+        self._searched = 0
+
+    def update(self, samples: NDArray[Any]) -> None:
+        if self._rails is not None:
+            searched, (low, high) = samples[:: _STRIDE if len(samples) > 128 else 1], self._rails
+            if searched.min() <= low:
+                self._at_rail[0] += (searched <= low).sum(axis=0)
+            if searched.max() >= high:
+                self._at_rail[1] += (searched >= high).sum(axis=0)
+            self._searched += len(searched)
+
+    def merge(self, other: "Clipping") -> None:
+        self._at_rail += other._at_rail
+        self._searched += other._searched
+
+    def outcome(self, kept: NDArray[np.float64]) -> tuple[bool, str]:
+        if clipped := self._at_rail.sum():
+            searched = self._searched * self._info.n_samples
+            return (
+                False,
+                f"{clipped:,} of {searched:,} samples searched are at the converter's limit. {_ADVICE}",
+            )
+        if self._guessed_rails(kept):
+            return False, f"Samples pile up at their highest or lowest value, as if clipped. {_ADVICE}"
+        return True, "No clipping was seen."
+
+    def stuck(self, kept: NDArray[np.float64], first: int) -> NDArray[np.bool_]:
+        """Return which samples sit on a rail in most traces. `kept` begins at sample `first`."""
+        low, high = self._at_rail
+        if self._info.sample_range is not None:
+            return np.asarray(2 * (low + high) > self._searched)
+        stuck = 2 * (high + low * (self._info.dtype.kind == "i")) > self._searched
+        at_zero = 2 * low * (self._info.dtype.kind == "u") > self._searched
+        # Without noise, a sample may well be constant at the highest or lowest value.
+        for rail in self._guessed_rails(kept) if _is_noisy(kept) else ():
+            (stuck if rail else at_zero)[first : first + kept.shape[1]] |= (kept == rail).mean(axis=0) > 0.5
+        if kept.size and np.median(kept) >= _MIDDLE_OF_A_CONVERTER and _is_noisy(kept):
+            is_padding = np.minimum.accumulate(at_zero) | np.minimum.accumulate(at_zero[::-1])[::-1]
+            stuck |= at_zero & ~is_padding
+        return np.asarray(stuck)
+
+    def _guessed_rails(self, kept: NDArray[np.float64]) -> list[float]:
+        """Noise thins out towards the extremes, so a crowded last level is a rail."""
+        if self._info.source == "simulated":
+            return []
+        levels, counts = np.unique(kept[np.isfinite(kept)], return_counts=True)
+        ends = ((levels, counts), (levels[::-1], counts[::-1])) if len(levels) > 32 else ()
+        return [float(level[0]) for level, count in ends if count[0] >= 20 + count[1:5].sum()]
+
+
+def _rails(info: TraceInfo) -> tuple[float, float] | None:
+    # The simulators choose a scale at which nothing clips; their virtual converters state a range.
+    if info.sample_range is None and (info.dtype.kind not in "iu" or info.source == "simulated"):
+        return None
+    return info.sample_range or (np.iinfo(info.dtype).min, np.iinfo(info.dtype).max)
+
+
+def _is_noisy(kept: NDArray[np.float64]) -> bool:
+    """Whether all samples vary, but for those at an extreme."""
+    constant = kept[:1, (kept == kept[:1]).all(axis=0)]
+    return not kept.size or not ((kept.min() < constant) & (constant < kept.max())).any()

@@ -1,0 +1,75 @@
+"""Finds traces that repeat another."""
+
+import math
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numpy.typing import NDArray
+
+_MAX_HASHES = 1 << 23
+_SIGMAS = 6.0
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+Hashes = NDArray[np.uint64]
+
+
+class Duplicates:
+    def __init__(self) -> None:
+        self._hashes: list[Hashes] = []
+        self._labels: list[NDArray[np.uint8]] = []
+        self._count = 0
+
+    def update(self, samples: NDArray[Any], probes: NDArray[np.float64], labels: NDArray[np.uint8]) -> None:
+        if self._count >= _MAX_HASHES:
+            return
+        rows = np.ascontiguousarray(samples).view(np.uint8)
+        hashes = np.fromiter(map(google_crc32c.value, rows), np.uint64, len(rows))
+        # 32 bits would collide among a million traces, so the probes fill the other half.
+        mixed = (probes * np.sqrt(np.arange(2, 2 + probes.shape[1]))).sum(axis=1)
+        self._hashes.append(hashes ^ mixed.view(np.uint64) << np.uint64(32))
+        self._labels.append(np.array(labels))
+        self._count += len(rows)
+
+    def merge(self, later: "Duplicates") -> None:
+        if self._count < _MAX_HASHES:
+            self._hashes += later._hashes
+            self._labels += later._labels
+            self._count += later._count
+
+    def examine(self) -> tuple[tuple[bool, str] | None, float]:
+        """Return the check's outcome, and the share of the traces that are evidence of their own."""
+        if not self._count:
+            return None, 1.0
+        hashes, labels = np.concatenate(self._hashes), np.concatenate(self._labels)
+        fixed, others = hashes[labels == 0], hashes[labels != 0]
+        note = ""
+        if len(fixed) > 1 and (fixed == fixed[0]).all() and (others != fixed[0]).any():
+            hashes, labels = others, labels[labels != 0]
+            note = " Those of class 0 are all alike, as in a simulation without noise."
+        if not (repeats := _repeats(hashes)):
+            return (True, f"No duplicates were found among {self._count:,} traces.{note}"), 1.0
+        found = f"{repeats:,} of {self._count:,} traces are duplicates of another"
+        if _repeat_by_chance(hashes, labels):
+            return (False, f"{found}, in random order. Only a simulation without noise should have any."), 1.0
+        text = (
+            f"{found}, as when a scope misses its trigger and returns the last capture. They add no evidence: "
+            "remove them."
+        )
+        return (False, text), 1 - repeats / self._count
+
+
+def _repeats(hashes: Hashes) -> int:
+    return len(hashes) - len(np.unique(hashes))
+
+
+def _repeat_by_chance(hashes: Hashes, labels: NDArray[np.uint8]) -> bool:
+    """A stale capture follows its twin, and a copied stretch repeats neighbours. Chance does so as a shuffle does."""
+    shuffled, random = hashes.copy(), np.random.default_rng(0)
+    for label in (0, 1):
+        shuffled[labels == label] = random.permutation(hashes[labels == label])
+    seen, expected = (
+        (int((order[1:] == order[:-1]).sum()), _repeats(order[1:] * _ODD + order[:-1]))
+        for order in (hashes, shuffled)
+    )
+    return all(a - b < _SIGMAS * math.sqrt(a + b + 1) for a, b in zip(seen, expected, strict=True))

@@ -1,0 +1,30 @@
+"""Finds traces that are shifted against one another."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SIGMAS = 6.0
+
+
+def clear_shifts(traces: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return each later trace's shift against the first, or 0 where chance could explain the better match."""
+    # Slow wander matches anything, so each sample loses the mean of its surroundings.
+    totals, reach = np.cumsum(traces, axis=1), min(traces.shape[1] // 32, 64)
+    centred = traces[:, reach:-reach] - (totals[:, 2 * reach :] - totals[:, : -2 * reach]) / (2 * reach)
+    centred -= centred.mean(axis=1, keepdims=True)
+    width = centred.shape[1]
+    spectra = np.fft.rfft(centred / np.linalg.norm(centred, axis=1, keepdims=True), 2 * width)
+    lags = np.arange(-(width // 4), width // 4 + 1)
+    matches = np.fft.irfft(spectra[1:] * spectra[0].conj())[:, lags]
+    gain = matches.max(axis=1) - matches[:, width // 4]
+    # Bartlett's formula, on what the traces do not share: smooth noise matches by chance more often.
+    residue = centred - centred.mean(axis=0)
+    own = np.fft.irfft((np.abs(np.fft.rfft(residue, 2 * width)) ** 2).mean(axis=0))[lags]
+    chance = (
+        math.sqrt(min((own**2).sum() / own.max() ** 2, width / 200 + 4) / width) if own.max() > 0 else 1.0
+    )
+    unexplained = np.sqrt(np.maximum(1 - matches.max(axis=1) ** 2, 0.05))
+    is_clear = (gain > _SIGMAS * chance * unexplained) & (matches.max(axis=1) > 0.2)
+    return np.where(is_clear, lags[matches.argmax(axis=1)], 0)
