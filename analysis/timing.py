@@ -54,7 +54,7 @@ class TimingResult(Result):
     reason: str
     method: str
     source: Source
-    runs: int  # in the smallest test
+    runs: int  # in the smallest test that counts towards a pass
     min_detectable_share: float | None = None  # of all secrets, if equal cycle counts found no leak
     constant_cycles: bool | None = None
     cycles: tuple[CycleRange, ...] = ()
@@ -115,14 +115,18 @@ def judge_exact(
     target: str,
     board: Board,
     cycles: Sequence[CycleRange],
+    further: Sequence[CycleRange],
     uses: Sequence[SecretUse],
     warnings: Sequence[str],
 ) -> TimingResult:
-    """Give the verdict on simulated runs. Secret addresses change the time only behind a data cache."""
+    """Give the verdict on simulated runs. Secret addresses change the time only behind a data cache.
+
+    `further` are sizes that were tried with a few secrets: they can show a leak, but do not count towards a pass.
+    """
     branches, addresses, variable = (
         tuple(use for use in uses if use.kind == kind) for kind in ("branch", "address", "variable-time")
     )
-    spread = max(item.max_cycles - item.min_cycles for item in cycles)
+    spread = max(item.max_cycles - item.min_cycles for item in (*cycles, *further))
     causes = [
         f"{what} at {found[0].place()}" + (f", in {found[0].function}" if found[0].function else "")
         for what, found in (
@@ -156,7 +160,7 @@ def judge_exact(
         runs=runs,
         min_detectable_share=None if causes else rarest_share(runs - EDGE_SECRETS),
         constant_cycles=not spread,
-        cycles=tuple(cycles),
+        cycles=(*cycles, *further),
         secret_branches=branches,
         secret_addresses=addresses,
         variable_time=variable,

@@ -113,6 +113,9 @@ class Plan:
         for name, value in self.chosen.items():
             if len(value) != lengths[name]:
                 raise LeakbenchError(f"The fixed {name} has {len(value)} bytes. Give {lengths[name]}.")
+        drawn = {"random": INPUTS[1:], "semi-fixed": ("message",)}.get(self.name, ())
+        if idle := [name for name in self.chosen if name in drawn]:
+            raise LeakbenchError(f"Plan '{self.name}' draws each {idle[0]} itself. Leave out the fixed one.")
         if cipher.kind != "aead" and lengths["ad"]:
             raise LeakbenchError(f"{cipher.name} takes no associated data. Leave out ad_bytes.")
         if cipher.kind == "block" and lengths["message"] != cipher.block_bytes:

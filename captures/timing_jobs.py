@@ -6,37 +6,43 @@ from dataclasses import replace
 import numpy as np
 
 from leakbench.captures.bench import Bench
+from leakbench.captures.ciphers import Cipher
 from leakbench.captures.plans import Inputs, Plan
 from leakbench.captures.randomness import random_rows
 from leakbench.captures.settings import Settings
 from leakbench.captures.workload import Job, Workload
 
 DEFAULT_OPERATIONS = 1024  # so that a branch on one value of a byte is met
+FEW_SECRETS = 32
 EDGE_SECRETS = 2  # all-zero and all-one; the others are random
 
 
 def secret_jobs(bench: Bench, settings: Settings) -> Iterator[tuple[str, Job]]:
     """Yield named jobs in `settings.direction`. The operations of one job must all take the same path."""
     cipher = bench.build.cipher
-    workload = Workload(bench, settings)
-    for sized in _sizes(bench, settings):
-        plan = Plan(cipher, sized)
-        job = workload.prepare(_varied_secrets(plan, sized))
-        size = f"{plan.lengths['message']} message and {plan.lengths['ad']} AD bytes"
-        yield f"{settings.direction}, {size}", job
-        if settings.decrypt and cipher.authenticates:
-            rows = np.arange(len(job.operations))
-            errors = (1 << rows // cipher.tag_bytes % 8).astype(np.uint8)
-            yield f"reject, {size}", job.with_forgeries(-1 - rows % cipher.tag_bytes, errors)
+    plan, workload = Plan(cipher, settings), Workload(bench, settings)
+    job = workload.prepare(_varied_secrets(plan, settings))
+    size = f"{plan.lengths['message']} message and {plan.lengths['ad']} AD bytes"
+    yield f"{settings.direction}, {size}", job
+    if settings.decrypt and cipher.authenticates:
+        rows = np.arange(len(job.operations))
+        errors = (1 << rows // cipher.tag_bytes % 8).astype(np.uint8)
+        yield f"reject, {size}", job.with_forgeries(-1 - rows % cipher.tag_bytes, errors)
 
 
-def _sizes(bench: Bench, settings: Settings) -> Iterator[Settings]:
-    yield settings
-    cipher = bench.build.cipher
-    if settings.message_bytes is None and settings.ad_bytes is None and cipher.kind != "block":
-        # Short last blocks and AD take other code.
-        ragged = (cipher.tested_bytes or cipher.block_bytes) + 3
-        yield settings.but(message_bytes=ragged, ad_bytes=ragged if cipher.kind == "aead" else 0)
+def sizes(cipher: Cipher, settings: Settings) -> tuple[list[Settings], list[Settings]]:
+    """Return the sizes to test in full, and further ones that take other code, to try with a few secrets."""
+    if settings.message_bytes is not None or settings.ad_bytes is not None or cipher.kind == "block":
+        return [settings], []
+    block = cipher.block_bytes
+    ragged = (cipher.tested_bytes or block) + 3
+    has_ad = cipher.kind == "aead"
+    further = [(0, block)] * has_ad + [(block - 1, 0), (4 * block, 2 * block * has_ad)]
+    return [settings, settings.but(message_bytes=ragged, ad_bytes=ragged * has_ad)], [
+        settings.but(message_bytes=message, ad_bytes=ad, traces=FEW_SECRETS)
+        for message, ad in further
+        if message + ad and (cipher.max_bytes is None or message <= cipher.max_bytes)
+    ]
 
 
 def _varied_secrets(plan: Plan, settings: Settings) -> Inputs:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from leakbench.analysis.quality.clipping import Clipping
 from leakbench.analysis.quality.duplicates import Duplicates
 from leakbench.analysis.quality.outliers import Outliers
-from leakbench.analysis.quality.shifts import clear_shifts
+from leakbench.analysis.quality.shifts import worst_shifts
 from leakbench.captures.traces import Batch, TraceInfo
 
 _PROBES = 64  # samples of each trace that stand for its level
@@ -178,9 +178,7 @@ class QualityChecks:
             return None
         if len(np.unique(traces)) <= 3:  # the last bit's flicker matches anything somewhere
             return None
-        shifts = clear_shifts(np.array(traces))
-        values, counts = np.unique(shifts, return_counts=True)
-        shifts -= values[counts.argmax()]  # the first trace may be the odd one
+        shifts = worst_shifts(np.array(traces))
         if np.count_nonzero(shifts) > len(shifts) // 10:
             return False, (
                 f"{np.count_nonzero(shifts)} of {len(shifts)} traces examined match best when shifted, by up to "

@@ -6,9 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SIGMAS = 6.0
+_MOST_PARTS = 8
+_LEAST_PART = 512  # samples; in fewer, narrow-band noise matches by chance
 
 
-def clear_shifts(traces: NDArray[np.float64]) -> NDArray[np.intp]:
+def worst_shifts(traces: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return the shifts of the whole or of the part that has most, since a delay can come in mid-trace."""
+    n_parts = min(_MOST_PARTS, traces.shape[1] // _LEAST_PART)
+    found: list[NDArray[np.intp]] = []
+    for part in (traces, *(np.array_split(traces, n_parts, axis=1) if n_parts > 1 else ())):
+        if len(varying := part[np.ptp(part, axis=1) > 0]) >= 4:
+            shifts = _clear_shifts(varying)
+            values, counts = np.unique(shifts, return_counts=True)
+            found.append(shifts - values[counts.argmax()])  # the first trace may be the odd one
+    return max(found, key=np.count_nonzero)
+
+
+def _clear_shifts(traces: NDArray[np.float64]) -> NDArray[np.intp]:
     """Return each later trace's shift against the first, or 0 where chance could explain the better match."""
     # Slow wander matches anything, so each sample loses the mean of its surroundings.
     totals, reach = np.cumsum(traces, axis=1), min(traces.shape[1] // 32, 64)

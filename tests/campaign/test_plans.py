@@ -140,3 +140,8 @@ def test_plan_tag_needs_two_bytes_to_tell_apart():
     assert Plan(replace(find_cipher(CIPHER), tag_bytes=2), Settings(plan="tag")).name == "tag"
     with pytest.raises(LeakbenchError, match="one byte"):
         Plan(replace(find_cipher(CIPHER), tag_bytes=1), Settings(plan="tag"))
+
+
+def test_a_fixed_value_that_the_plan_would_replace_is_refused():
+    with pytest.raises(LeakbenchError, match="draws each message"):
+        Plan(find_cipher(CIPHER), Settings(plan="random", fixed={"message": "00" * 16}))

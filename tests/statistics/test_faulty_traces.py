@@ -112,3 +112,17 @@ def test_one_duplicate_does_not_spoil_a_pass(leaking):
     samples[7] = samples[6]
     result = leakbench.tvla(samples, leaking[1])
     assert result.verdict == "no-leak-detected" and "duplicates" in result.reason
+
+
+def test_a_delay_in_mid_trace_is_misalignment():
+    random = np.random.default_rng(8)
+    labels, samples = (
+        random.integers(0, 2, 400),
+        3 * random.normal(size=2048) + random.normal(size=(400, 2048)),
+    )
+    samples[labels == 1, 1800] += 1.5
+    assert leakbench.tvla(samples, labels, effect=1).verdict == "leak"
+    assert leakbench.tvla(samples, labels, effect=1, window="0:1700").verdict == "no-leak-detected"
+    for row, delay in zip(samples, random.integers(0, 30, 400), strict=True):
+        row[1500:] = np.roll(row[1500:], delay)
+    assert leakbench.tvla(samples, labels, effect=1).verdict == "inconclusive"

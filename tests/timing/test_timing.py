@@ -109,3 +109,11 @@ def test_times_that_overflowed_give_no_pass():
     times[(classes == 1) & (np.arange(len(times)) % 10 == 0)] -= 65_536
     result = run_dudect(map(Timings, np.split(times, 12), np.split(classes, 12)), "measured")
     assert result.verdict == "inconclusive" and "overflow" in result.reason
+
+
+@pytest.mark.parametrize("size", ["clen == 0", "clen > 0 && clen < 16", "clen >= 48"])
+def test_a_branch_in_the_code_for_other_sizes_is_met(tmp_path, size):
+    folder = shutil.copytree(TOY, tmp_path / "sized")
+    (folder / "toy.c").write_text((TOY / "toy.c").read_text().replace("k[0] & 1", f"{size} && k[0] & 1"))
+    assert leakbench.timing(folder, define="BRANCH").verdict == "leak"
+    assert leakbench.timing(folder, define="BRANCH", message_bytes=16).verdict == "no-leak-detected"
