@@ -111,6 +111,7 @@ def test_a_varying_time_is_noticed_around_some_rounds(monkeypatch, device):
     """The Lite counts its trigger. The Nano cannot tell where the time went, so it must assume the worst."""
     with virtual_campaign(rounds="0:2", traces=8, options={"device": device}) as campaign:
         assert len(campaign.read(0, 2)) == 2
+        assert campaign.info.coverage_declared and campaign.info.n_samples < 2500  # the rounds, and no more
         collect = FirmwareClient.collect
         monkeypatch.setattr(FirmwareClient, "collect", lambda client: replace(collect(client), cycles=99))
         if device == "lite":

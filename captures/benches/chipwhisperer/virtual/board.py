@@ -53,7 +53,7 @@ class VirtualBoard:
         self._rom: Receiver | None = None
         self._processor: emulator.Stepper | None = None
         self._peripherals: peripherals.Peripherals | None = None
-        self._armed = self._triggered = False
+        self._armed = self._triggered = self._is_high = False
         self._rose_at = 0
 
     def plug_in(self) -> None:
@@ -149,6 +149,7 @@ class VirtualBoard:
 
     def _stop(self) -> None:
         self._rom = self._processor = self._peripherals = None
+        self._is_high = False
         self._received.clear()
         self._frame.clear()
 
@@ -198,6 +199,9 @@ class VirtualBoard:
 
     def _trigger(self, high: bool) -> None:
         assert self._processor is not None
+        if high == self._is_high:  # with --rounds, the pin is written before every round
+            return
+        self._is_high = high
         if not high:
             self.trigger_cycles = self._processor.cycles - self._rose_at
             return
