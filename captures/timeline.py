@@ -41,7 +41,6 @@ class Dependence:
     kind: Literal["branch", "address", "variable-time"]
     address: int
     count: int  # of executions in which it differed
-    cache_lines_differ: bool = False
 
 
 @dataclass(frozen=True)

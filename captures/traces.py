@@ -83,25 +83,6 @@ class TraceSet(ABC):
         self.close()
 
 
-class ArrayTraces(TraceSet):
-    """Traces that are already in an array, or mapped from a file."""
-
-    def __init__(
-        self,
-        samples: NDArray[Any],
-        labels: NDArray[np.uint8] | None = None,
-        fields: Mapping[str, NDArray[Any]] | None = None,
-        source: Source = "imported",
-    ) -> None:
-        self._samples, self._labels, self._fields = samples, labels, dict(fields or {})
-        self.info = TraceInfo(samples.shape[0], samples.shape[1], samples.dtype, source)
-
-    def read(self, start: int, stop: int) -> Batch:
-        labels = None if self._labels is None else self._labels[start:stop]
-        fields = {name: values[start:stop] for name, values in self._fields.items()}
-        return Batch(start, self._samples[start:stop], labels, fields)
-
-
 class UnusableTracesError(Exception):
     """A campaign's traces cannot be judged, for instance because outputs are wrong. Tests say `invalid`."""
 

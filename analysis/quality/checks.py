@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from leakbench.analysis.quality.outliers import Outliers
 from leakbench.analysis.quality.shifts import worst_shifts
 from leakbench.captures.traces import Batch, TraceInfo
 
-_PROBES = 64  # samples of each trace that stand for its level
+# The samples that stand for a whole trace lie in a few runs, since each run costs a cache miss.
+_RUNS, _RUN_SAMPLES = 8, 16
 _STRETCHES = 16  # of the campaign, whose levels are compared
 _KEPT_TRACES = 64
 _KEPT_SAMPLES = 1 << 15
@@ -48,7 +49,7 @@ class QualityChecks:
 
     def __init__(self, info: TraceInfo) -> None:
         self._info = info
-        self._probes = np.unique(np.linspace(0, info.n_samples - 1, _PROBES).astype(np.intp))
+        self._runs = _runs(info.n_samples)
         # The processor simulator neither clips nor jitters, and these two checks are the dear ones.
         bench = info.provenance.get("bench", {})
         self._is_exact = info.source == "simulated" and bench.get("bench") == "sim" and "weights" in bench
@@ -68,9 +69,10 @@ class QualityChecks:
         if not len(batch):
             return
         labels = np.zeros(len(batch), np.uint8) if batch.labels is None else batch.labels
-        probes = batch.samples[:, self._probes].astype(np.float64)
+        probes = np.concatenate([batch.samples[:, run] for run in self._runs], axis=1)
         with np.errstate(all="ignore"):  # NaN and infinity are the test's to report
-            self._add_levels(batch.start, probes.mean(axis=1), labels)
+            totals = np.einsum("ij->i", probes, dtype=np.float64, casting="unsafe")
+            self._add_levels(batch.start, totals / probes.shape[1], labels)
             if not self._may_repeat:
                 self._duplicates.update(batch.samples, probes, labels)
             if self._info.source != "simulated":
@@ -140,9 +142,10 @@ class QualityChecks:
         for power in range(3):
             self._levels[power] += np.bincount(cells, levels**power, 2 * _STRETCHES).reshape(2, -1)
 
-    def _add_flat(self, batch: Batch, probes: NDArray[np.float64]) -> None:
+    def _add_flat(self, batch: Batch, probes: NDArray[Any]) -> None:
         if self._info.n_samples >= _MIN_HASHED_SAMPLES:
-            suspects = np.flatnonzero((probes == probes[:, :1]).all(axis=1))
+            suspects = np.flatnonzero((probes[:, 0] == probes[:, 1]) & (probes[:, 0] == probes[:, -1]))
+            suspects = suspects[(probes[suspects] == probes[suspects, :1]).all(axis=1)]
             flat = suspects[(batch.samples[suspects] == batch.samples[suspects, :1]).all(axis=1)]
             self._flat, self._flat_count = (
                 (self._flat + (batch.start + flat[:5]).tolist())[:5],
@@ -176,7 +179,8 @@ class QualityChecks:
         traces = [trace for trace in self._kept if 0 < np.ptp(trace) < math.inf]
         if self._is_exact or len(traces) < 4 or len(traces[0]) < 64:
             return None
-        if len(np.unique(traces)) <= 3:  # the last bit's flicker matches anything somewhere
+        # The last bit's flicker matches anything somewhere.
+        if len(np.unique(traces[0])) <= 3 and len(np.unique(traces)) <= 3:
             return None
         shifts = worst_shifts(np.array(traces))
         if np.count_nonzero(shifts) > len(shifts) // 10:
@@ -211,6 +215,13 @@ class QualityChecks:
                 "so, any drift looks like a leak: interleave them at random."
             )
         return True, "The classes are interleaved."
+
+
+def _runs(n_samples: int) -> list[slice]:
+    if n_samples <= _RUNS * _RUN_SAMPLES:
+        return [slice(None)]
+    starts = (part * (n_samples - _RUN_SAMPLES) // (_RUNS - 1) for part in range(_RUNS))
+    return [slice(start, start + _RUN_SAMPLES) for start in starts]
 
 
 def _is_mostly_level(traces: NDArray[np.float64]) -> bool:

@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 _MAX_HASHES = 1 << 23
 _SIGMAS = 6.0
+_COMPARED_TRACES = 256
+_DIFFERING_PROBES = 96
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_FACTORS = np.random.default_rng(0).integers(0, 1 << 64, 512, np.uint64)
 
 Hashes = NDArray[np.uint64]
 
@@ -20,16 +23,16 @@ class Duplicates:
         self._labels: list[NDArray[np.uint8]] = []
         self._count = 0
 
-    def update(self, samples: NDArray[Any], probes: NDArray[np.float64], labels: NDArray[np.uint8]) -> None:
+    def update(self, samples: NDArray[Any], probes: NDArray[Any], labels: NDArray[np.uint8]) -> None:
         if self._count >= _MAX_HASHES:
             return
-        rows = np.ascontiguousarray(samples).view(np.uint8)
-        hashes = np.fromiter(map(google_crc32c.value, rows), np.uint64, len(rows))
-        # 32 bits would collide among a million traces, so the probes fill the other half.
-        mixed = (probes * np.sqrt(np.arange(2, 2 + probes.shape[1]))).sum(axis=1)
-        self._hashes.append(hashes ^ mixed.view(np.uint64) << np.uint64(32))
+        hashes = _mixed(probes)
+        if not _tell_traces_apart(probes):
+            rows = np.ascontiguousarray(samples).view(np.uint8)
+            hashes ^= np.fromiter(map(google_crc32c.value, rows), np.uint64, len(rows))
+        self._hashes.append(hashes)
         self._labels.append(np.array(labels))
-        self._count += len(rows)
+        self._count += len(hashes)
 
     def merge(self, later: "Duplicates") -> None:
         if self._count < _MAX_HASHES:
@@ -59,8 +62,23 @@ class Duplicates:
         return (False, text), 1 - repeats / self._count
 
 
+def _mixed(probes: NDArray[Any]) -> Hashes:
+    """A random linear hash. Its words have 32 bits, so that every one reaches half of the sum's."""
+    rows = np.ascontiguousarray(probes).view(np.uint8)
+    words = rows[:, : rows.shape[1] // 4 * 4].view(np.uint32)
+    hashes: Hashes = np.einsum("ij,j->i", words, _FACTORS[: words.shape[1]])
+    return hashes
+
+
+def _tell_traces_apart(probes: NDArray[Any]) -> bool:
+    """Whether neighbours differ in so many probes that equal probes mean equal traces. That spares reading them."""
+    first = probes[: _COMPARED_TRACES + 1]
+    return len(first) > 1 and np.median((first[1:] != first[:-1]).sum(axis=1)) >= _DIFFERING_PROBES
+
+
 def _repeats(hashes: Hashes) -> int:
-    return len(hashes) - len(np.unique(hashes))
+    ordered = np.sort(hashes)  # several times quicker than np.unique
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _repeat_by_chance(hashes: Hashes, labels: NDArray[np.uint8]) -> bool:

@@ -29,16 +29,24 @@ def _clear_shifts(traces: NDArray[np.float64]) -> NDArray[np.intp]:
     centred = traces[:, reach:-reach] - (totals[:, 2 * reach :] - totals[:, : -2 * reach]) / (2 * reach)
     centred -= centred.mean(axis=1, keepdims=True)
     width = centred.shape[1]
-    spectra = np.fft.rfft(centred / np.linalg.norm(centred, axis=1, keepdims=True), 2 * width)
+    size = _fast_size(width + width // 4)  # so that no lag wraps around
+    unit = (centred / np.linalg.norm(centred, axis=1, keepdims=True)).astype(np.float32)
+    spectra = np.fft.rfft(unit, size)
     lags = np.arange(-(width // 4), width // 4 + 1)
     matches = np.fft.irfft(spectra[1:] * spectra[0].conj())[:, lags]
     gain = matches.max(axis=1) - matches[:, width // 4]
     # Bartlett's formula, on what the traces do not share: smooth noise matches by chance more often.
     residue = centred - centred.mean(axis=0)
-    own = np.fft.irfft((np.abs(np.fft.rfft(residue, 2 * width)) ** 2).mean(axis=0))[lags]
+    residue = (residue / (np.abs(residue).max() or 1)).astype(np.float32)
+    own = np.fft.irfft((np.abs(np.fft.rfft(residue, size)) ** 2).mean(axis=0))[lags]
     chance = (
         math.sqrt(min((own**2).sum() / own.max() ** 2, width / 200 + 4) / width) if own.max() > 0 else 1.0
     )
     unexplained = np.sqrt(np.maximum(1 - matches.max(axis=1) ** 2, 0.05))
     is_clear = (gain > _SIGMAS * chance * unexplained) & (matches.max(axis=1) > 0.2)
     return np.where(is_clear, lags[matches.argmax(axis=1)], 0)
+
+
+def _fast_size(least: int) -> int:
+    """Return an even length of which the Fourier transform is quick."""
+    return min(odd << max(1, (-(-least // odd) - 1).bit_length()) for odd in (1, 3, 5))

@@ -34,20 +34,20 @@ def findings(core, label, secret=SECRET, source=ARM, **options):
     ("label", "expected"),
     [
         ("steady", []),
-        ("near", [("address", "near_load", 1, False)]),
-        ("straddles", [("address", "straddling_load", 1, True)]),
-        ("far", [("address", "far_load", 1, True)]),
-        ("conditional", [("branch", "conditional_load", 1, False)]),
-        ("switch", [("branch", "table", 1, False), ("address", "table", 1, False)]),
-        ("multiplies", [("variable-time", "multiply", 1, False)]),
-        ("divides", [("variable-time", "divide", 1, False)]),
-        ("balanced", [("branch", "fork", 1, False)]),
-        ("several", [("branch", "in_loop", 8, False), ("address", "afterwards", 1, True)]),
+        ("near", [("address", "near_load", 1)]),
+        ("straddles", [("address", "straddling_load", 1)]),
+        ("far", [("address", "far_load", 1)]),
+        ("conditional", [("branch", "conditional_load", 1)]),
+        ("switch", [("branch", "table", 1), ("address", "table", 1)]),
+        ("multiplies", [("variable-time", "multiply", 1)]),
+        ("divides", [("variable-time", "divide", 1)]),
+        ("balanced", [("branch", "fork", 1)]),
+        ("several", [("branch", "in_loop", 8), ("address", "afterwards", 1)]),
     ],
 )
 def test_each_dependence_is_named_and_nothing_else(label, expected):
     built, found = findings("cortex-m3", label)
-    assert found == [(kind, built[site], count, lines) for kind, site, count, lines in expected]
+    assert found == [(kind, built[site], count) for kind, site, count in expected]
     assert findings("cortex-m3", label, np.full(LANES, SECRET[0]))[1] == []
 
 
@@ -62,7 +62,7 @@ def test_what_takes_variable_time_depends_on_the_core():
     built, found = findings(
         "neorv32", "f", source="f: sll a2, a0, a1; mul a2, a0, a0; shift: sll a2, a1, a0; ret"
     )
-    assert found == [("variable-time", built["shift"], 1, False)]
+    assert found == [("variable-time", built["shift"], 1)]
 
 
 def test_calls_that_are_not_recorded_are_not_audited():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from leakbench.analysis.leakage import TvlaAccumulator, TvlaOptions, run_tvla
-from leakbench.captures.traces import ArrayTraces
 from leakbench.errors import LeakbenchError
+from tests.arrays import ArrayTraces
 from tests.statistics.two_pass import noise
 
 OPTIONS = TvlaOptions(

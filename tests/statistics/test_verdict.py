@@ -12,8 +12,9 @@ from leakbench.analysis.document import Plot
 from leakbench.analysis.leakage import TvlaAccumulator, TvlaOptions, run_tvla
 from leakbench.analysis.leakage.thresholds import Level
 from leakbench.analysis.render.figures import render_plot
-from leakbench.captures.traces import ArrayTraces, UnequalLengthError, UnusableTracesError
+from leakbench.captures.traces import UnequalLengthError, UnusableTracesError
 from leakbench.errors import LeakbenchError
+from tests.arrays import ArrayTraces
 from tests.reference_data import SAMPLES, needs_reference_data
 from tests.statistics.two_pass import noise, tvla, two_pass_t
 

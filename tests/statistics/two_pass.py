@@ -3,7 +3,7 @@
 import numpy as np
 
 from leakbench.analysis.leakage import TvlaOptions, run_tvla
-from leakbench.captures.traces import ArrayTraces
+from tests.arrays import ArrayTraces
 
 
 def welch(first, second):

@@ -8,7 +8,7 @@ import trsfile
 
 from leakbench import LeakbenchError, convert, open_traces
 from leakbench.captures.export import chipwhisperer
-from leakbench.captures.traces import ArrayTraces
+from tests.arrays import ArrayTraces
 from tests.storage import waveforms
 from tests.storage.waveforms import LABELS, PLAINTEXTS, TRACES
 

@@ -7,7 +7,7 @@ from leakbench.analysis.recovery import aes, correlation
 from leakbench.analysis.recovery.search import _likeliest
 from leakbench.analysis.render.html import render_page
 from leakbench.captures.catalogue import find_cipher
-from leakbench.captures.traces import ArrayTraces
+from tests.arrays import ArrayTraces
 from tests.reference_data import SAMPLES, needs_reference_data
 
 RANDOM = np.random.default_rng(9)

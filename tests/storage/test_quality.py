@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from leakbench.analysis.quality import QualityChecks
-from leakbench.captures.traces import ArrayTraces
+from tests.arrays import ArrayTraces
 
 RANDOM = np.random.default_rng(3)
 LABELS = RANDOM.integers(0, 2, 2000).astype(np.uint8)
@@ -56,3 +56,15 @@ def test_each_fault_is_found():
     assert failed(blank) == ["all-zero"]
     order = np.argsort(LABELS)
     assert failed(sound()[order], LABELS[order]) == ["class order"]
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "i8", "f2", "f4", "f8"])
+def test_long_traces_are_told_apart_with_or_without_reading_them_whole(dtype):
+    random = np.random.default_rng(3)
+    noisy = random.normal(100, 8, (2000, 1000)).astype(dtype)
+    quiet = np.tile(noisy[0], (2000, 1))
+    quiet[:, 50:90] = noisy[:, 50:90]  # between the samples that are probed
+    for samples in (noisy, quiet):
+        assert "duplicates" not in failed(samples)
+        samples[1700] = samples[3]
+        assert "duplicates" in failed(samples)

@@ -173,9 +173,9 @@ class Machine:
 
     def audit(
         self, lanes: int, steps: Sequence[_Step]
-    ) -> tuple[Run, list[tuple[Literal["branch", "address", "variable-time"], int, int, bool]]]:
-        """Compare all lanes exactly. Each finding is the kind, the instruction's address, the number of its
-        executions that differed between lanes, and whether they touched different 32-byte lines."""
+    ) -> tuple[Run, list[tuple[Literal["branch", "address", "variable-time"], int, int]]]:
+        """Compare all lanes exactly. Each finding is the kind, the instruction's address, and the number of
+        its executions that differed between lanes."""
 
 @final
 class Stepper:

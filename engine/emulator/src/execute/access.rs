@@ -155,7 +155,7 @@ impl<P: Probe> Group<P> {
             return Err(self.fault(FaultKind::ReadOnly, Some(access), first, 0));
         }
         self.check_guards(target, size, access)?;
-        self.observe(DependenceKind::Address, (lowest, highest), place.size);
+        self.observe(DependenceKind::Address, (lowest, highest));
         Ok(target)
     }
 

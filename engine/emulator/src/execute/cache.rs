@@ -2,7 +2,7 @@
 
 use crate::row::Row;
 
-pub const LINE_BYTES: u32 = 32;
+const LINE_BYTES: u32 = 32;
 const SETS: usize = 256;
 const WAYS: usize = 4;
 /// About the latency of a hit in the level 2 cache.

@@ -230,7 +230,7 @@ impl<P: Probe> Group<P> {
 
     fn decide(&mut self, test: Slot) -> Result<bool, Stop> {
         let outcome = self.agreed(test, 1)?;
-        self.observe(DependenceKind::Branch, (outcome, outcome), 0);
+        self.observe(DependenceKind::Branch, (outcome, outcome));
         Ok(outcome != 0)
     }
 
@@ -240,7 +240,7 @@ impl<P: Probe> Group<P> {
             Value::Constant(address) => address,
             Value::Row(row) => {
                 let address = self.agreed(row, u32::MAX)?;
-                self.observe(DependenceKind::Branch, (address, address), 0);
+                self.observe(DependenceKind::Branch, (address, address));
                 address
             }
         };
@@ -311,7 +311,6 @@ impl<P: Probe> Group<P> {
                 self.observe(
                     DependenceKind::VariableTime,
                     self.kernels.span(self.row(row)),
-                    0,
                 );
             }
             Micro::TimingOperand(_) => {}
@@ -377,17 +376,11 @@ impl<P: Probe> Group<P> {
     }
 
     #[inline(always)]
-    pub(super) fn observe(
-        &mut self,
-        kind: DependenceKind,
-        (lowest, highest): (u32, u32),
-        size: u8,
-    ) {
+    pub(super) fn observe(&mut self, kind: DependenceKind, (lowest, highest): (u32, u32)) {
         self.probe.observe(Observation {
             kind,
             lowest,
             highest,
-            size,
         });
     }
 }

@@ -5,7 +5,7 @@
 
 mod access;
 mod buses;
-pub mod cache;
+mod cache;
 mod calls;
 mod instructions;
 mod memory;

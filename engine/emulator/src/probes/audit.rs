@@ -10,7 +10,6 @@ use std::sync::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Observation, Probe};
-use crate::execute::cache::LINE_BYTES;
 
 /// Observations that a group collects before it takes the lock.
 const BATCH: usize = 4096;
@@ -41,7 +40,6 @@ pub struct Dependence {
     pub address: u32,
     /// Executions in which it differed.
     pub count: usize,
-    pub cache_lines_differ: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,29 +58,22 @@ pub struct Ledger(Mutex<FxHashMap<Key, Observation>>);
 
 impl Ledger {
     pub fn dependences(self) -> Vec<Dependence> {
-        let mut found: BTreeMap<_, (FxHashSet<Execution>, bool)> = BTreeMap::new();
+        let mut found: BTreeMap<_, FxHashSet<Execution>> = BTreeMap::new();
         for ((execution, kind, _), seen) in self.0.into_inner().expect("no other thread panicked") {
             if seen.lowest != seen.highest {
-                let (executions, lines_differ) =
-                    found.entry((execution.address, kind)).or_default();
-                executions.insert(execution);
-                let differ = |offset: u32| {
-                    (seen.lowest + offset) / LINE_BYTES != (seen.highest + offset) / LINE_BYTES
-                };
-                *lines_differ |= kind == DependenceKind::Address
-                    && (differ(0) || differ(u32::from(seen.size) - 1));
+                found
+                    .entry((execution.address, kind))
+                    .or_default()
+                    .insert(execution);
             }
         }
         found
             .into_iter()
-            .map(
-                |((address, kind), (executions, cache_lines_differ))| Dependence {
-                    kind,
-                    address,
-                    count: executions.len(),
-                    cache_lines_differ,
-                },
-            )
+            .map(|((address, kind), executions)| Dependence {
+                kind,
+                address,
+                count: executions.len(),
+            })
             .collect()
     }
 }

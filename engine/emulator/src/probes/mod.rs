@@ -25,8 +25,6 @@ pub struct Observation {
     pub kind: DependenceKind,
     pub lowest: u32,
     pub highest: u32,
-    /// The bytes accessed at an address.
-    pub size: u8,
 }
 
 pub trait Probe: Sized {

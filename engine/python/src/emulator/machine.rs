@@ -65,7 +65,7 @@ fn by_lane<T: numpy::Element>(
     Ok(values.into_pyarray(py).reshape([lanes, columns])?.unbind())
 }
 
-type Finding = (&'static str, u32, usize, bool);
+type Finding = (&'static str, u32, usize);
 
 #[pyclass(frozen, module = "leakbench._engine.emulator")]
 pub struct Machine {
@@ -168,14 +168,9 @@ impl Machine {
         let (run, dependences) = py
             .detach(|| self.machine.audit(lanes, &steps))
             .map_err(raise)?;
-        let findings = dependences.iter().map(|found| {
-            (
-                found.kind.name(),
-                found.address,
-                found.count,
-                found.cache_lines_differ,
-            )
-        });
+        let findings = dependences
+            .iter()
+            .map(|found| (found.kind.name(), found.address, found.count));
         Ok((Run::new(py, run, None)?, findings.collect()))
     }
 }
