@@ -67,6 +67,10 @@ def read_vector_set(pdi_path: Path, sdi_path: Path, do_path: Path) -> VectorSet:
                 f"{pdi_path} has instruction {code:X} with segment types {', '.join(f'{kind:X}' for kind in given)}. "
                 "leakbench drives cores that take nonce, AD, message and tag as segments of their own."
             )
+        if clash := given.keys() & answer.keys():
+            raise _mismatch(
+                f"An operation has a segment of type {min(clash):X} in both {pdi_path} and {do_path.name}"
+            )
         named = tuple(_NAMES[Segment(kind)] for kind in given)
         order = named if code == Code.DECRYPT else order if decrypts else (*named, "tag")
         decrypts |= code == Code.DECRYPT

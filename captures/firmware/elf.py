@@ -46,7 +46,8 @@ class Elf:
 
         self.path = path
         self.file: Any = ELFFile(io.BytesIO(path.read_bytes()))
-        self.machine: str = self.file["e_machine"]
+        machine = self.file["e_machine"]
+        self.machine = machine if isinstance(machine, str) else f"processor number {machine}"
         self.word_bytes: int = self.file.elfclass // 8
 
     @cached_property

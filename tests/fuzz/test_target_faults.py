@@ -37,6 +37,7 @@ def case(name, file, old, new, message):
         case("lwc", "pdi.txt", "INS = 70", "", "before it activates"),
         case("lwc", "pdi.txt", "INS = 70", "INS =" + " " * 100_000 + "?", "cannot read"),
         case("lwc", "pdi.txt", "DAT = ", "# ", "less data"),
+        case("lwc", "pdi.txt", "HDR = 12000003", "HDR = 52000003", "type 5 in both"),
         case("lwc", "sdi.txt", "HDR = C", "HDR = D", "other than a key"),
         case("lwc", "do.txt", "STT = E0", "STT = 60", "status 6"),
         case("hex", "image", ":", ":00000001FF\n:", "goes on after"),
@@ -92,6 +93,16 @@ def test_a_section_that_unpacks_to_gigabytes(tmp_path):
     image_targets.write_elf(["-g"], tmp_path)
     (tmp_path / "image").write_bytes(mutations.elf_bomb((tmp_path / "image").read_bytes(), Random(0)))
     with pytest.raises(LeakbenchError, match="unpack to over 256 MiB"):
+        image_targets.load(tmp_path)
+
+
+@needs_compiler
+def test_a_processor_that_has_no_name(tmp_path):
+    image_targets.write_elf([], tmp_path)
+    with (tmp_path / "image").open("r+b") as file:
+        file.seek(18)
+        file.write((4321).to_bytes(2, "little"))
+    with pytest.raises(LeakbenchError, match="processor number 4321"):
         image_targets.load(tmp_path)
 
 
