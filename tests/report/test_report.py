@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import subprocess
+from contextlib import suppress
 from html.parser import HTMLParser
 
 import numpy as np
@@ -130,6 +131,23 @@ def test_evidence_cannot_make_verify_run_anything_but_a_simulation(copy, options
     (copy / "report.html.json").write_text(json.dumps(evidence))
     with pytest.raises(LeakbenchError, match="will not repeat"):
         leakbench.verify(copy / "report.html")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda inputs: inputs["options"].update(field=7),
+        lambda inputs: inputs["profile"]["item"][0].update(parameter=["effect"]),
+        lambda inputs: inputs.update(source="./" + "a" * 5000),
+    ],
+    ids=["field", "parameter", "path"],
+)
+def test_damaged_evidence_is_refused_or_fails(copy, damage):
+    evidence = json.loads((copy / "report.html.json").read_text())
+    damage(evidence["inputs"])
+    (copy / "report.html.json").write_text(json.dumps(evidence))
+    with suppress(LeakbenchError):
+        assert not leakbench.verify(copy / "report.html").verified
 
 
 def test_a_report_is_not_overwritten_unasked(copy):
