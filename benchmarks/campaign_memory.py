@@ -22,7 +22,7 @@ def main():
     target = parser.parse_args().target
     measure(target, 100, 16)  # fills the build cache
     print("| Traces | Message bytes | Samples | Peak MiB | CPU seconds |\n|---|---|---|---|---|")
-    for traces, message_bytes in ((10_000, 16), (100_000, 16), (1_000_000, 16), (10_000, 160)):
+    for traces, message_bytes in ((10_000, 16), (100_000, 16), (1_000_000, 16), (10_000, 160), (10_000, 256)):
         samples, mebibytes, seconds = measure(target, traces, message_bytes)
         print(f"| {traces:,} | {message_bytes} | {samples:,} | {mebibytes:.0f} | {seconds:.1f} |", flush=True)
 

@@ -72,13 +72,15 @@ def theirs(files: list[Path], precision: str) -> tuple[Any, float, float, float]
 
 
 def report(name: str, gigabytes: float, job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        t, cpu, wall, peak = pool.submit(job, *arguments).result()
-    print(
-        f"{name:15} {gigabytes:4g} GB: {cpu:6.2f} CPU s ({cpu / gigabytes:.3f} per GB), {wall:6.1f} s wall, "
-        f"{peak:5.0f} MB; |t| peaks at sample {np.abs(t).argmax()}",
-        flush=True,
-    )
+    """Run a job twice, since only the second run is sure to find its files in the page cache."""
+    for run in ("first", "again"):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            t, cpu, wall, peak = pool.submit(job, *arguments).result()
+        print(
+            f"{name:15} {gigabytes:4g} GB, {run}: {cpu:6.2f} CPU s ({cpu / gigabytes:.3f} per GB), "
+            f"{wall:6.1f} s wall, {peak:5.0f} MB; |t| peaks at sample {np.abs(t).argmax()}",
+            flush=True,
+        )
     return t, cpu
 
 
