@@ -9,7 +9,7 @@ import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leakbench import LeakbenchError, convert, open_traces
+from leakbench import LeakbenchError, convert, open_traces, tvla
 from leakbench.captures.store import chunks
 from tests.storage.waveforms import LABELS, PLAINTEXTS, TRACES
 
@@ -63,6 +63,12 @@ def test_a_store_of_format_1_still_reads():
     assert (batch.labels.tolist(), batch.fields["key"][2].tolist()) == ([0, 1, 0], [5, 6])
     assert (traces.info.source, traces.info.scale) == ("simulated", 0.25)
     assert traces.info.provenance["counts"] == {"planned": 4, "captured": 3, "dropped": [0, 1], "stored": 3}
+
+
+def test_saved_statistics_of_format_1_still_read():
+    result = tvla(Path(__file__).parent / "format_1" / "sums.zarr")
+    assert (result.verdict, result.n_traces, result.n_samples, result.peak_sample) == ("leak", 400, 222, 35)
+    assert result.max_abs_t == pytest.approx(27.817121284785447)
 
 
 def test_a_later_format_and_foreign_zarr_are_refused(store, tmp_path):
