@@ -1,6 +1,6 @@
 """Runs dudect on every constant-time build for this machine, and on two planted faults.
 
-python -m benchmarks.host_timing [--targets GLOB] [--traces 20000]
+python -m benchmarks.host_timing [--targets GLOB] [--traces 60000]
 """
 
 import argparse
@@ -21,7 +21,7 @@ def is_constant_time(target: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", default="*")
-    parser.add_argument("--traces", type=int, default=20_000, help="timings in each of a build's five tests")
+    parser.add_argument("--traces", type=int, default=60_000, help="timings in each of a build's five tests")
     arguments, wrong = parser.parse_args(), 0
     jobs = [(EXAMPLES / "timing-toy", [fault], "leak") for fault in ("EARLY_EXIT", "BRANCH")]
     targets = (row.target for row in leakbench.list_targets(board="host").targets)

@@ -18,7 +18,8 @@ RUNS = {
         ["Masked against unmasked", "The strongest pairs"],
     ),
     "04": ("TRACES = 4000", ["'no-leak-detected'", "planted.S:14", "load_bus", "No leakage was detected"]),
-    "05": ("MEASUREMENTS = 12_000", ["Time depends on the class", "toy.c:", "Every operation took the same"]),
+    # With fewer, no cropped test competes, and a busy machine's interrupts can swamp the one that does.
+    "05": ("MEASUREMENTS = 60_000", ["Time depends on the class", "toy.c:", "Every operation took the same"]),
     "06": ("TRACES = 300", ["LUTs", "simulated", "Leakage was found"]),
     "07": ("TRACES = 2000", ["Where it leaks", "Leakage was found", "Trace Header Set"]),
     "08": ("TRACES = 256", ["inconclusive", "were reproduced"]),

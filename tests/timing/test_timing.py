@@ -59,10 +59,10 @@ def test_traces_of_unequal_length_are_a_leak():
 
 @pytest.mark.parametrize(("fault", "test"), [("BRANCH", "random key"), ("EARLY_EXIT", "wrong early")])
 def test_dudect_finds_the_planted_fault_on_this_machine(fault, test):
-    result = leakbench.timing(TOY, board="host", define=fault, traces=30_000)
+    result = leakbench.timing(TOY, board="host", define=fault, traces=60_000)
     assert (result.method, result.source) == ("dudect", "measured")
     assert {found.verdict for name, found in result.tests.items() if test in name} == {"leak"}
-    assert result.control.n_measurements == 30_000
+    assert result.control.n_measurements == 60_000
 
 
 def timings(shift):
