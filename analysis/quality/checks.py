@@ -101,9 +101,9 @@ class QualityChecks:
         if later._end_classes is not None:
             self._add_classes(later._changes, *later._end_classes)
 
-    def findings(self) -> list[Finding]:
-        """Return (check, passed, text) for each check that applies to the traces seen."""
-        return list(self.result().findings)
+    def warnings(self) -> list[str]:
+        """Return the text of each check that the traces seen have failed."""
+        return [finding.text for finding in self.result().findings if not finding.passed]
 
     def result(self, tested: NDArray[np.bool_] | None = None) -> Quality:
         """Judge the traces seen, for a test of all samples or of some."""

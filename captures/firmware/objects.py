@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from leakbench._engine import cores
 from leakbench.captures.cache_limit import is_cached
 from leakbench.captures.firmware import cache
 from leakbench.captures.firmware.inline_assembly import mend_flags
@@ -39,7 +40,7 @@ class Unit:
 
 def compile_units(toolchain: Toolchain, units: Sequence[Unit]) -> list[Path]:
     """Return each unit's object file, which is named after its content."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(lambda unit: compile_unit(toolchain, unit), units))
 
 

@@ -22,8 +22,8 @@ def failed(samples, labels=LABELS, source="measured"):
         for checks in (whole, first if start < 1000 else second):
             checks.update(traces.read(start, start + 500))
     first.merge(second)
-    assert first.findings() == whole.findings()
-    return [check for check, passed, _ in whole.findings() if not passed]
+    assert first.result().findings == whole.result().findings
+    return [check for check, passed, _ in whole.result().findings if not passed]
 
 
 @pytest.mark.parametrize("seed", range(5))

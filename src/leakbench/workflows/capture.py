@@ -114,7 +114,7 @@ def _run(recording: Recording, observers: Sequence[Callable[[Batch], object]]) -
         interrupted = recording.run(watch)
     info, manifest = read_manifest(path)
     counts, tvla = info.provenance["counts"], stored_statistics(path)
-    warnings = [*info.warnings, *(finding.text for finding in checks.findings() if not finding.passed)]
+    warnings = [*info.warnings, *checks.warnings()]
     if asked < first:
         warnings.append(f"The campaign already has more than {asked:,} traces. None is removed.")
     return CaptureResult(

@@ -49,7 +49,7 @@ def convert(
 
         files, warnings = export(traces, path, overwrite=overwrite, on_batch=watch)
     info = traces.info
-    faults = [finding.text for finding in checks.findings() if not finding.passed]
+    faults = checks.warnings()
     return ConvertResult(
         destination=str(path),
         format=kind,

@@ -54,7 +54,7 @@ def cpa(
                 )
         warnings = [
             *traces.info.warnings,
-            *(finding.text for finding in checks.findings() if not finding.passed),
+            *checks.warnings(),
         ]
         attack = find_attack(cipher, fields)
         if recorded and "forkskinny" in recorded and recorded != attack.name:
