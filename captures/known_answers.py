@@ -49,26 +49,32 @@ def check_known_answers(
     forge: bool = True,
 ) -> None:
     """Check one direction of every record, and add to `findings`."""
-    trials = []
+    cipher, groups = bench.build.cipher, []
     for positions in _groups(records):
         first = records[positions[0]]
         if first.ciphertext is None:
             findings.skipped.update(positions)
-        elif (extra := len(first.ciphertext) - len(first.message)) != bench.build.cipher.tag_bytes:
-            reason = f"CT is {extra} bytes longer than PT, not {bench.build.cipher.tag_bytes}"
+        elif (extra := len(first.ciphertext) - len(first.message)) != cipher.tag_bytes:
+            reason = f"CT is {extra} bytes longer than PT, not {cipher.tag_bytes}"
             findings.failed.update(dict.fromkeys(positions, reason))
         else:
-            trials.append(
-                _trial(records, positions, direction, seed, forge and bench.build.cipher.authenticates)
-            )
+            groups.append(positions)
+    trials = [_trial(records, positions, direction, seed) for positions in groups]
+    if trials and forge and direction == "decrypt" and cipher.authenticates:
+        trials = [_with_forgeries(trial, _forgeries(trial.operations)) for trial in trials]
+        shortest = min(groups, key=lambda group: len(records[group[0]].message + records[group[0]].ad))
+        sweep = _trial(records, shortest[:1], direction, seed)
+        trials.append(_with_forgeries(sweep, _each_tag_bit(sweep.operations, cipher.tag_bytes)))
+    done: set[int] = set()
     for start in range(0, len(trials), _TRIALS_AT_ONCE):
         some = trials[start : start + _TRIALS_AT_ONCE]
         for trial, outcome in zip(some, _outcomes(bench, some), strict=True):
             if outcome is None:
                 findings.skipped.update(trial.positions)
             else:
-                _judge(bench.build.cipher, trial, outcome, findings)
-            advance(len(trial.positions))
+                _judge(cipher, trial, outcome, findings)
+            advance(len(set(trial.positions) - done))
+            done.update(trial.positions)
 
 
 @dataclass(frozen=True)
@@ -78,16 +84,17 @@ class _Trial:
     positions: list[int]
     operations: Operations
     expected: Bytes
-    changes: tuple[str, ...]
+    changes: tuple[str, ...] = ()
 
 
-def _trial(
-    records: Sequence[Record], positions: list[int], direction: Direction, seed: int, forge: bool
-) -> _Trial:
+def _trial(records: Sequence[Record], positions: list[int], direction: Direction, seed: int) -> _Trial:
     expected = _column(records, positions, "ciphertext" if direction == "encrypt" else "message")
-    valid = _operations(records, positions, direction, seed)
-    forged = dict(_forgeries(valid)) if direction == "decrypt" and forge else {}
-    return _Trial(positions, _joined([valid, *forged.values()]), expected, tuple(forged))
+    return _Trial(positions, _operations(records, positions, direction, seed), expected)
+
+
+def _with_forgeries(trial: _Trial, forgeries: Iterator[tuple[str, Operations]]) -> _Trial:
+    forged = dict(forgeries)
+    return replace(trial, operations=_joined([trial.operations, *forged.values()]), changes=tuple(forged))
 
 
 def _outcomes(bench: Bench, trials: list[_Trial]) -> Sequence[Outcome | None]:
@@ -131,6 +138,7 @@ def _forgeries(valid: Operations) -> Iterator[tuple[str, Operations]]:
     """Yield changed copies. The changed bit moves with the record, so that a file covers every position."""
     rows = np.arange(len(valid))
     numbers = valid.indices.astype(np.int64)
+    bits = (1 << (numbers + numbers // 8) % 8).astype(np.uint8)  # out of step with the column
     for change, name, columns in (
         ("the last byte", "data", np.full(len(valid), -1)),
         ("a byte of the ciphertext or tag", "data", numbers),
@@ -138,8 +146,16 @@ def _forgeries(valid: Operations) -> Iterator[tuple[str, Operations]]:
     ):
         values = getattr(valid, name).copy()
         if values.shape[1]:
-            values[rows, columns % values.shape[1]] ^= (1 << numbers % 7).astype(np.uint8)
+            values[rows, columns % values.shape[1]] ^= bits
             yield change, replace(valid, **{name: values})
+
+
+def _each_tag_bit(valid: Operations, tag_bytes: int) -> Iterator[tuple[str, Operations]]:
+    """Yield a copy for every bit of the tag, since a few records leave most bits untried."""
+    for byte, bit in np.ndindex(tag_bytes, 8):
+        data = valid.data.copy()
+        data[:, byte - tag_bytes] ^= 1 << bit
+        yield f"bit {bit} of the tag's byte {byte}", replace(valid, data=data)
 
 
 def _groups(records: Sequence[Record]) -> list[list[int]]:

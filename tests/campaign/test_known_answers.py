@@ -92,6 +92,27 @@ def test_an_implementation_that_accepts_anything_fails():
     assert "forgery was accepted" in findings.failed[0]
 
 
+def ignoring(tag_bits):
+    """Return a bench that compares all of the tag but for the bits set in `tag_bits`."""
+
+    def seen(key, ad, data):
+        return bytes(key), bytes(ad), int.from_bytes(bytes(data)) & ~tag_bits
+
+    valid = {seen(record.key, record.ad, record.ciphertext) for record in RECORDS}
+
+    def accept(operations, outcome):
+        rows = zip(operations.key, operations.ad, operations.data, strict=True)
+        return replace(outcome, accepted=outcome.accepted | [seen(*row) in valid for row in rows])
+
+    return ModelBench(accept)
+
+
+def test_a_tag_check_that_ignores_any_one_bit_fails():
+    assert not check(ignoring(0)).failed
+    for bit in range(8 * find_cipher(CIPHER).tag_bytes):
+        assert check(ignoring(1 << bit), RECORDS[:4]).failed, bit
+
+
 def test_released_plaintext_is_noticed():
     def release(operations, outcome):
         valid = outcome.output[outcome.accepted]
