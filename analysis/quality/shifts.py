@@ -34,17 +34,21 @@ def _clear_shifts(traces: NDArray[np.float64]) -> NDArray[np.intp]:
     spectra = np.fft.rfft(unit, size)
     lags = np.arange(-(width // 4), width // 4 + 1)
     matches = np.fft.irfft(spectra[1:] * spectra[0].conj())[:, lags]
-    gain = matches.max(axis=1) - matches[:, width // 4]
-    # Bartlett's formula, on what the traces do not share: smooth noise matches by chance more often.
-    residue = centred - centred.mean(axis=0)
+    best = matches.max(axis=1)
+    gain = np.where(best > 0.2, best - matches[:, width // 4], 0)
+    chance = _chance_match(centred, size, lags) if gain.any() else 1.0
+    unexplained = np.sqrt(np.maximum(1 - best**2, 0.05))
+    return np.where(gain > _SIGMAS * chance * unexplained, lags[matches.argmax(axis=1)], 0)
+
+
+def _chance_match(centred: NDArray[np.float64], size: int, lags: NDArray[np.intp]) -> float:
+    """Bartlett's formula, on what the traces do not share: smooth noise matches by chance more often."""
+    residue, width = centred - centred.mean(axis=0), centred.shape[1]
     residue = (residue / (np.abs(residue).max() or 1)).astype(np.float32)
     own = np.fft.irfft((np.abs(np.fft.rfft(residue, size)) ** 2).mean(axis=0))[lags]
-    chance = (
-        math.sqrt(min((own**2).sum() / own.max() ** 2, width / 200 + 4) / width) if own.max() > 0 else 1.0
-    )
-    unexplained = np.sqrt(np.maximum(1 - matches.max(axis=1) ** 2, 0.05))
-    is_clear = (gain > _SIGMAS * chance * unexplained) & (matches.max(axis=1) > 0.2)
-    return np.where(is_clear, lags[matches.argmax(axis=1)], 0)
+    if not own.max() > 0:
+        return 1.0
+    return math.sqrt(min((own**2).sum() / own.max() ** 2, width / 200 + 4) / width)
 
 
 def _fast_size(least: int) -> int:
