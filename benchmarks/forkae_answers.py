@@ -3,7 +3,7 @@
 Each runs all records of its NIST file in both directions with forgeries, a message and AD of 300 blocks,
 bad padding, each output selector of the forkcipher alone, and the tests whose verdicts its manifest expects.
 The files are regenerated from the model and must have their published SHA-256. RPAEF and GCTR have no
-published file, so the model answers alone. A build takes about 10 CPU-seconds.
+published file, so the model answers alone. A build takes 10 to 15 CPU-seconds, or 4 with `--every 16`.
 """
 
 import argparse
@@ -48,7 +48,8 @@ def faults(entry: Entry, settings: Settings, every: int, totals: Counter[str]) -
             if direction == "decrypt" and entry.cipher.authenticates:
                 found += [] if checks.refuses_bad_padding(bench) else ["bad padding"]
                 found += [] if checks.withholds_plaintext(bench) else ["plaintext released"]
-    expected = entry.recipe(settings.board).expect
+    # The host has no power traces, and `host_timing` tests its times.
+    expected = settings.board != "host" and entry.recipe(settings.board).expect
     if (
         expected
         and checks.verdicts(entry.target, board=settings.board, compiler=settings.compiler) != expected
