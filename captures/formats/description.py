@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from leakbench.captures.columns import ColumnTraces
+from leakbench.captures.formats.provenance import check_provenance
 from leakbench.captures.text import parsed_json
 from leakbench.captures.traces import Source, TraceInfo
 from leakbench.errors import LeakbenchError
@@ -58,6 +59,7 @@ def described(info: TraceInfo, description: Mapping[str, Any]) -> TraceInfo:
     if facts["sample_range"] is not None:
         facts["sample_range"] = tuple(map(float, facts["sample_range"]))
     provenance = json.loads(json.dumps(description["provenance"]), parse_constant=str)
+    check_provenance(provenance)
     return replace(info, **facts, warnings=(*description["warnings"], *info.warnings), provenance=provenance)
 
 

@@ -167,6 +167,25 @@ def test_a_manifest_that_cannot_be_true(tmp_path, is_capture, key, value):
         read(tmp_path / "run.zarr")
 
 
+@pytest.mark.parametrize(
+    ("provenance", "cause"),
+    [
+        ({"bench": "my lab"}, "provenance.bench is 'my lab'"),
+        ({"bench": {"noise": "low"}}, "provenance.bench.noise is 'low'"),
+        ({"plan": {"name": "key"}}, "provenance.plan.direction is missing"),
+        ({"setup": {"bench": "sim"}}, "provenance.build is missing"),
+    ],
+)
+def test_an_edited_provenance_is_refused_by_its_key(tmp_path, provenance, cause):
+    write_converted("a.npy", tmp_path)
+    content = json.loads((file := tmp_path / "a.npy.json").read_text())
+    file.write_text(json.dumps(content | {"provenance": {"operator": "kept"}}))
+    assert leakbench.tvla(tmp_path / "a.npy").provenance["operator"] == "kept"
+    file.write_text(json.dumps(content | {"provenance": provenance}))
+    with pytest.raises(LeakbenchError, match=cause):
+        leakbench.tvla(tmp_path / "a.npy")
+
+
 def test_an_altered_manifest_fails_its_checksum_unless_that_is_removed(tmp_path):
     write_converted("run.zarr", tmp_path)
     file = tmp_path / "run.zarr" / "zarr.json"
