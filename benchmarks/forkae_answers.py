@@ -3,7 +3,7 @@
 Each runs all records of its NIST file in both directions with forgeries, a message and AD of 300 blocks,
 bad padding, each output selector of the forkcipher alone, and the tests whose verdicts its manifest expects.
 The files are regenerated from the model and must have their published SHA-256. RPAEF and GCTR have no
-published file, so the model answers alone. A build takes 10 to 15 CPU-seconds, or 4 with `--every 16`.
+published file, so the model answers alone. A build takes 5 to 15 CPU-seconds.
 """
 
 import argparse
@@ -66,26 +66,13 @@ def faults(entry: Entry, settings: Settings, every: int, totals: Counter[str]) -
     ]
 
 
-def wrong_answers(entry: Entry, settings: Settings, every: int, totals: Counter[str]) -> list[str]:
-    """Run only the records, in both directions and without forgeries."""
-    records, findings = nist_records(entry.cipher.name)[::every], Findings()
-    for direction in DIRECTIONS:
-        with open_target(entry.target, settings.but(decrypt=direction == "decrypt")) as bench:
-            check_known_answers(bench, records, direction, findings, forge=False)
-    totals["records"] += len(records) - len(findings.skipped)
-    skipped = [f"{len(findings.skipped)} records do not fit"] if findings.skipped else []
-    return [*skipped, *list(findings.failed.values())[:3]]
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", nargs="+", default=["*"], help="patterns, such as '*:bytetable'")
     parser.add_argument("--boards", nargs="+", default=["*"], help="patterns")
     parser.add_argument("--compilers", nargs="+", default=["clang", "gcc"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth record")
-    parser.add_argument("--answers-only", action="store_true", help="leave out all other checks")
     arguments = parser.parse_args()
-    check = wrong_answers if arguments.answers_only else faults
     for name, digest in FILE_SHA256.items():
         same_file = hashlib.sha256(nist_file(name).encode()).hexdigest() == digest
         if not same_file or long_record(name).ciphertext[-16:].hex() != LONG_ENDINGS[name]:
@@ -93,7 +80,7 @@ def main() -> int:
     totals = Counter({"builds": 0, "failed builds": 0})
     for entry, settings in builds(arguments.targets, arguments.boards, arguments.compilers):
         try:
-            found = check(entry, settings, arguments.every, totals)
+            found = faults(entry, settings, arguments.every, totals)
         except LeakbenchError as error:
             found = [str(error)]
         totals.update({"builds": 1, "failed builds": bool(found)})

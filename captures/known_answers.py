@@ -45,8 +45,6 @@ def check_known_answers(
     findings: Findings,
     seed: int = 0,
     advance: Callable[[int], None] = lambda steps: None,
-    *,
-    forge: bool = True,
 ) -> None:
     """Check one direction of every record, and add to `findings`."""
     cipher, groups = bench.build.cipher, []
@@ -60,7 +58,7 @@ def check_known_answers(
         else:
             groups.append(positions)
     trials = [_trial(records, positions, direction, seed) for positions in groups]
-    if trials and forge and direction == "decrypt" and cipher.authenticates:
+    if trials and direction == "decrypt" and cipher.authenticates:
         trials = [_with_forgeries(trial, _forgeries(trial.operations)) for trial in trials]
         shortest = min(groups, key=lambda group: len(records[group[0]].message + records[group[0]].ad))
         sweep = _trial(records, shortest[:1], direction, seed)
