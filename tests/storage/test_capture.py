@@ -79,12 +79,13 @@ def test_a_failure_at_any_write_leaves_a_valid_store_that_resumes(tmp_path, monk
 
 def test_an_interrupt_keeps_the_batch_in_hand(tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "_COMMIT_SECONDS", 3600)
+    handler_before = signal.getsignal(signal.SIGINT)
     result = capture(
         tmp_path, traces=300, on_batch=lambda batch: batch.start == 50 and signal.raise_signal(signal.SIGINT)
     )
     assert (result.interrupted, result.stored, result.planned) == (True, 100, 300)
     assert "unfinished" in open_traces(tmp_path).info.warnings[0]
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler_before
     result = capture(tmp_path)
     assert (result.interrupted, result.stored, result.added) == (False, 300, 200)
 
