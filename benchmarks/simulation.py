@@ -20,7 +20,7 @@ from leakbench.captures.firmware import FirmwareBuild
 from tests.subjects import open_campaign
 
 CIPHER = "paef-forkskinny-128-288"
-BUILDS = [("portable", "stm32f1"), ("table4", "stm32f0"), ("fixsliced", "stm32f1"), ("masked", "stm32f1")]
+BUILDS = [("portable", "stm32f0"), ("table4", "stm32f0"), ("fixsliced", "stm32f1"), ("masked", "stm32f1")]
 ROUNDS = 3
 PEER_TRACES = 2
 BUFFERS = (

@@ -1,4 +1,7 @@
-"""The t-test against SCALib's, per CPU-second, on 50,000 traces of 5,000 10-bit samples."""
+"""`leakbench.tvla` against SCALib's t-test, per CPU-second, on 50,000 traces of 5,000 10-bit samples.
+
+python -m benchmarks.ttest
+"""
 
 from functools import partial
 from typing import Any
@@ -7,23 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scalib.metrics import Ttest
 
+import leakbench
 from benchmarks.paired_timing import cpu_seconds
-from leakbench import open_traces, tvla
 from leakbench._engine import cpu_paths
-from leakbench.analysis.leakage.options import TvlaOptions
-from leakbench.analysis.leakage.run import run_tvla
 
 SHAPE = 50_000, 5_000
 
 
 def ours(samples: NDArray[Any], labels: NDArray[np.uint8], order: int) -> NDArray[Any]:
-    """The whole test: t, both sets of the classic rule, the growth curve and the verdict."""
-    return run_tvla(open_traces(samples, labels=labels), TvlaOptions(order)).t
-
-
-def checked(samples: NDArray[Any], labels: NDArray[np.uint8], order: int) -> NDArray[Any]:
-    """The public call, which also checks the traces for clipping, drift, misalignment and duplicates."""
-    return tvla(samples, labels, order).t
+    """Besides t, this gives the classic rule, the growth curve, the checks of the traces and the verdict."""
+    return leakbench.tvla(samples, labels, order).t
 
 
 def scalib(samples: NDArray[Any], labels: NDArray[np.uint8], order: int) -> NDArray[Any]:
@@ -32,18 +28,22 @@ def scalib(samples: NDArray[Any], labels: NDArray[np.uint8], order: int) -> NDAr
     return test.get_ttest()
 
 
+def reading(samples: NDArray[Any], labels: NDArray[np.uint8], order: int) -> NDArray[Any]:
+    """The limit that memory sets: one pass that does next to nothing."""
+    return np.bitwise_or.reduce(samples.view(np.uint64), axis=None)
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     samples, labels = rng.integers(0, 1024, SHAPE, np.int16), rng.integers(0, 2, SHAPE[0], np.uint8)
     print(f"G samples per CPU-second, median of 9; CPU path {cpu_paths()[0]}")
-    print("| Orders | SCALib | The test | Ratio | With quality checks | Ratio | Largest difference in t |")
+    print("| Orders | SCALib | leakbench | Ratio | Reading alone | Largest difference in t |")
     for order in (1, 2, 3):
-        rivals = {test.__name__: partial(test, samples, labels, order) for test in (ours, checked, scalib)}
+        rivals = {test.__name__: partial(test, samples, labels, order) for test in (ours, scalib, reading)}
         seconds, t = cpu_seconds(rivals, rounds=9)
         rate = {name: samples.size / taken / 1e9 for name, taken in seconds.items()}
-        gap = np.abs(t["ours"] - t["scalib"]).max()
-        cells = [f"{rate[name]:.2f} | {rate[name] / rate['scalib']:.1f}" for name in ("ours", "checked")]
-        print(f"| {order} | {rate['scalib']:.2f} | {' | '.join(cells)} | {gap:.0e} |")
+        cells = f"{rate['scalib']:.2f} | {rate['ours']:.2f} | {rate['ours'] / rate['scalib']:.1f}"
+        print(f"| {order} | {cells} | {rate['reading']:.1f} | {np.abs(t['ours'] - t['scalib']).max():.0e} |")
 
 
 if __name__ == "__main__":

@@ -74,8 +74,8 @@ class ProbedCase:
         name = self._name(self.plan.inputs(first, first + 2, label), traces, part)
         if label in kept and kept[label][0] == name:
             return kept[label][1]
-        kept.pop(label, None)
-        while (tally := self._counted(self._jobs(first, traces, label), part)) is None:
+        _, tally = kept.pop(label, (None, None))
+        while (tally := self._counted(self._jobs(first, traces, label), part, tally)) is None:
             pass
         kept[label] = name, tally
         return tally
@@ -106,8 +106,8 @@ class ProbedCase:
         public.append(np.frombuffer(declared, np.uint8).reshape(len(captured), width))
         return PublicReadings(readings, np.concatenate(public, axis=1))
 
-    def _counted(self, jobs: Iterator[Job], part: int) -> emulator.Tally | None:
-        tally = emulator.Tally(self.processor.probed, part, self.parts)
+    def _counted(self, jobs: Iterator[Job], part: int, spare: emulator.Tally | None) -> emulator.Tally | None:
+        tally = emulator.Tally(self.processor.probed, part, self.parts, spare)
         for job in jobs:
             if (outcome := self.processor.tally(job.operations, tally)) is None:
                 return None

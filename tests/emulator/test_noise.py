@@ -78,11 +78,11 @@ def test_neither_values_nor_squares_correlate_at_any_distance(field, power):
 def test_noise_depends_only_on_seed_trace_and_sample(field):
     indices = np.random.default_rng(0).permutation(1024)[:300].astype(np.uint64)
     for path in cpu_paths():
-        for threads, order in ((1, "C"), (3, "F")):
+        for threads in (1, 3):
             machine = {"cpu_path": path, "threads": threads}
-            part = noise(300, 500, machine=machine, seed=7, indices=indices, window=(1031, 1900), order=order)
+            part = noise(300, 500, machine=machine, seed=7, indices=indices, window=(1031, 1900))
             assert np.array_equal(part, field[indices, 1031:1900])
-            assert part.flags[order]
+            
     assert not np.array_equal(noise(4, 1024, seed=8), field[:4])
 
 

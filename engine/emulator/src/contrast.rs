@@ -3,7 +3,7 @@
 //! Each statistic is a difference of means over its standard error, with the variance of both tallies
 //! taken together. With classes of equal size its tails are no heavier than the normal law's.
 
-use crate::probes::tally::Sums;
+use crate::probes::tally::{Entry, Sums};
 use crate::{Event, Tally};
 
 #[derive(Clone, Debug)]
@@ -21,7 +21,9 @@ impl Tally {
         let (mut suspects, mut matched) = (Vec::new(), vec![false; other.events().len()]);
         let (lanes, absent) = ([self.lanes as f64, other.lanes as f64], Sums::default());
         let mut examine = |tally: &Self, index: usize, sums: [&Sums; 2]| {
-            let (first_order, spread) = (first_order(sums, lanes), spread(sums));
+            let spread = spread(sums);
+            let exactly = spread > threshold * threshold;
+            let first_order = first_order(sums, lanes, if exactly { 0.0 } else { threshold });
             if first_order.max(spread) > threshold * threshold {
                 suspects.push(Suspect {
                     event: tally.events()[index],
@@ -31,34 +33,44 @@ impl Tally {
             }
         };
         let mut expected = 0;
-        for (index, (event, sums)) in self.events().iter().zip(self.sums()).enumerate() {
+        for (index, event) in self.events().iter().enumerate() {
             let Some(place) = other.find(event.name, expected) else {
-                examine(self, index, [sums, &absent]);
+                examine(self, index, [&self.sums(index), &absent]);
                 continue;
             };
             (matched[place], expected) = (true, place + 1);
-            examine(self, index, [sums, &other.sums()[place]]);
+            let entry = self.entries[index];
+            let is_constant = matches!(entry, Entry::Same { .. }) && self.lanes == other.lanes;
+            if !(is_constant && entry == other.entries[place]) {
+                examine(self, index, [&self.sums(index), &other.sums(place)]);
+            }
         }
         for place in (0..matched.len()).filter(|&place| !matched[place]) {
-            examine(other, place, [&absent, &other.sums()[place]]);
+            examine(other, place, [&absent, &other.sums(place)]);
         }
         suspects
     }
 }
 
-fn first_order(sums: [&Sums; 2], all_lanes: [f64; 2]) -> f64 {
+/// Leaves out the bits if none of them comes near the threshold.
+fn first_order(sums: [&Sums; 2], all_lanes: [f64; 2], threshold: f64) -> f64 {
     let lanes = sums.map(|sums| f64::from(sums.lanes));
     let reach = squared_statistic(all_lanes, lanes, lanes[0] + lanes[1]);
     let weights =
         sums.map(|sums| sums.ones.iter().map(|&ones| u64::from(ones)).sum::<u64>() as f64);
     let squares = (sums[0].squared_weights + sums[1].squared_weights) as f64;
-    let bits: [f64; 32] = std::array::from_fn(|bit| {
-        let ones = sums.map(|sums| f64::from(sums.ones[bit]));
-        squared_statistic(lanes, ones, ones[0] + ones[1])
-    });
     let word = reach.max(squared_statistic(lanes, weights, squares));
-    bits.into_iter()
-        .fold(word, |most, next| if next > most { next } else { most })
+    let bits = (0..32).map(|bit| sums.map(|sums| f64::from(sums.ones[bit])));
+    // The same test without its division, which would take most of the time.
+    let all = lanes[0] + lanes[1];
+    let bound = 0.99 * threshold * threshold * lanes[0] * lanes[1] / all;
+    let is_near =
+        |[a, b]: [f64; 2]| (a * lanes[1] - b * lanes[0]).powi(2) > bound * (a + b) * (all - a - b);
+    if word <= threshold * threshold && !bits.clone().fold(false, |any, ones| any | is_near(ones)) {
+        return word;
+    }
+    bits.map(|ones| squared_statistic(lanes, ones, ones[0] + ones[1]))
+        .fold(word, f64::max)
 }
 
 /// Tests the square of the weight's distance from its mean.

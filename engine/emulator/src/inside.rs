@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use crate::error::require;
 use crate::probes::Grid;
 use crate::probes::events::Namer;
-use crate::probes::tally::Teller;
+use crate::probes::teller::Teller;
 use crate::probes::words::{Form, Reader};
 use crate::{Error, Machine, Readings, Run, Step, Tally};
 

@@ -1,8 +1,8 @@
 //! A lane emulator: one firmware image, run on many inputs in lockstep, with a model of its leakage.
 //!
 //! The front ends in `decode` turn an instruction, once, into micro-operations that state its effect, its
-//! leakage and its timing. `execute` runs those on rows that hold one word per lane, through the vector
-//! loops of `kernels`, and reports every changed bus and register to one of the `probes`.
+//! leakage and its timing. `execute` runs those on the words of a `pool`, through the vector loops of
+//! `kernels`, and reports every changed bus and register to one of the `probes`.
 
 mod contrast;
 mod cores;
@@ -16,6 +16,7 @@ mod kernels;
 mod leakage;
 mod machine;
 mod micro;
+mod pool;
 mod probes;
 mod row;
 mod stepper;
@@ -30,8 +31,8 @@ pub use leakage::{Component, Weights};
 pub use machine::Machine;
 pub use probes::audit::{Dependence, DependenceKind};
 pub use probes::events::Event;
-pub use probes::recorder::{Order, Recording};
-pub use probes::tally::{Sums, Tally};
+pub use probes::recorder::Recording;
+pub use probes::tally::{Choice, Sums, Tally};
 pub use probes::timeline::Timeline;
 pub use probes::words::Readings;
 pub use stepper::{Pause, Stepper};

@@ -32,19 +32,14 @@ pub mod slot {
     pub const VECTOR_LATCH: Slot = 120;
     pub const ZERO: Slot = 132;
     pub const LOWEST_STACK: Slot = 133;
-    /// Cycles spent waiting for the data cache.
-    pub const STALLS: Slot = 134;
     /// The outcome of the IT condition.
-    pub const CONDITION: Slot = 135;
+    pub const CONDITION: Slot = 134;
     /// What the lanes disagree on, when a group must split.
-    pub const KEY: Slot = 136;
-    // The executor's own scratch rows.
-    pub const ADDRESS: Slot = 137;
-    pub const WORD: Slot = 138;
-    pub const OLD: Slot = 139;
-    pub const BLEND: Slot = 140;
+    pub const KEY: Slot = 135;
+    /// The addresses of an access, if they differ between lanes.
+    pub const ADDRESS: Slot = 136;
     /// From here on, values that live within one instruction.
-    pub const TEMPORARY: Slot = 141;
+    pub const TEMPORARY: Slot = 137;
 }
 
 /// The row of a scalar port or bus.
@@ -111,13 +106,6 @@ pub enum Micro {
     },
     /// Overwrites a register.
     Write {
-        register: Slot,
-        from: Slot,
-    },
-    /// `Drive`s both ports. Most instructions have this and the next, so they are worth fusing.
-    Operands([Slot; 2]),
-    /// `Drive`s the result bus, then `Write`s.
-    Result {
         register: Slot,
         from: Slot,
     },

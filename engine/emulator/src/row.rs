@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::pool::BLOCK_LANES;
+
 const LINE_WORDS: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -14,9 +16,6 @@ pub struct Row {
     length: usize,
 }
 
-/// All rows of a group, by slot.
-pub type Rows = [Row; 256];
-
 impl Row {
     pub fn zeros(length: usize) -> Self {
         Self {
@@ -25,10 +24,16 @@ impl Row {
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    pub fn allocate(&mut self, length: usize) {
-        *self = Self::zeros(length);
+    pub fn padded(lanes: usize) -> Self {
+        Self::zeros(lanes.next_multiple_of(BLOCK_LANES))
+    }
+
+    pub fn padded_choice(&self, lanes: &[usize]) -> Self {
+        let mut chosen = Self::padded(lanes.len());
+        for (word, &lane) in chosen.iter_mut().zip(lanes) {
+            *word = self[lane];
+        }
+        chosen
     }
 
     /// Keeps the given lanes of each of the rows of `width` lanes that lie end to end in this one.
@@ -61,14 +66,5 @@ impl DerefMut for Row {
     fn deref_mut(&mut self) -> &mut [u32] {
         // SAFETY: as in `deref`.
         unsafe { std::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), self.length) }
-    }
-}
-
-/// Spares a lone lane the call to `memcpy`.
-#[inline(always)]
-pub fn copy(to: &mut [u32], from: &[u32]) {
-    match (to, from) {
-        ([to], [from]) => *to = *from,
-        (to, from) => to.copy_from_slice(from),
     }
 }

@@ -7,7 +7,7 @@ use crate::execute::{Group, Stop};
 use crate::image::Image;
 use crate::probes::signal::Signal;
 use crate::steps::{check_readable, check_writable};
-use crate::{Call, Error, Machine, Weights};
+use crate::{Bytes, Call, Error, Machine, Weights};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pause {
@@ -94,7 +94,8 @@ impl Stepper {
 
     pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {
         check_writable(&self.image, address, bytes.len())?;
-        self.group.write_bytes(address, 0, bytes);
+        self.group
+            .write_bytes(address, &Bytes::Shared(bytes.to_vec()));
         Ok(())
     }
 

@@ -131,7 +131,6 @@ class Recording:
         indices: NDArray[np.uint64] | None = None,
         window: _Range | None = None,
         padded: bool = False,
-        order: Literal["C", "F"] = "F",
     ) -> Recording: ...
     @property
     def scale(self) -> float:
@@ -173,12 +172,13 @@ class Events:
 
 @final
 class Tally:
-    """For each event of some components, in how many lanes each bit was set. An event takes about 230 bytes.
+    """For each event of some components, in how many lanes each bit was set. An event takes up to 230 bytes.
 
-    With `parts`, it holds only that share of the events which has the number `part`.
+    With `parts`, it holds only that share of the events which has the number `part`. It takes over the memory
+    of a `recycled` tally, which is left empty.
     """
 
-    def __new__(cls, components: Sequence[str], part: int = 0, parts: int = 1) -> Tally: ...
+    def __new__(cls, components: Sequence[str], part: int = 0, parts: int = 1, recycled: Tally | None = None) -> Tally: ...
     def __len__(self) -> int: ...
     @property
     def lanes(self) -> int: ...

@@ -2,7 +2,7 @@
 
 mod arm;
 mod builder;
-mod fuse;
+
 mod prune;
 mod riscv;
 
@@ -44,7 +44,7 @@ pub fn instruction(
         .iter()
         .filter(|micro| !matches!(micro, Micro::Drive { .. }));
     instruction.unwatched = prune::needed(unwatched, &dead_flags);
-    instruction.micros = fuse::fused(prune::needed(instruction.micros.iter(), &dead_flags));
+    instruction.micros = prune::needed(instruction.micros.iter(), &dead_flags);
     instruction
 }
 

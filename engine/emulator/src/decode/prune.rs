@@ -60,12 +60,11 @@ fn inputs(micro: &Micro) -> Vec<Slot> {
         } => vec![a, b, c],
         Micro::Compute { a, c, .. } => vec![a, c],
         Micro::PerLane(ref operation) => operation.inputs.clone(),
-        Micro::Operands(rows) => rows.to_vec(),
+
         Micro::Load { place, .. } => vec![place.base],
         Micro::Store { from, place } => vec![from, place.base],
         Micro::Drive { from: row, .. }
         | Micro::Write { from: row, .. }
-        | Micro::Result { from: row, .. }
         | Micro::Delay(row)
         | Micro::TimingOperand(row)
         | Micro::ContinueIf { test: row, .. }

@@ -2,7 +2,8 @@
 
 use super::{Group, Stop};
 use crate::kernels::Op;
-use crate::micro::{Place, Slot, Value, latch, slot};
+use crate::micro::{Place, Slot, latch, slot};
+use crate::pool::Word;
 use crate::probes::stack::combine;
 use crate::probes::{Change, Probe};
 use crate::{Access, Component, DependenceKind, FaultKind, Pause, RegionKind};
@@ -22,14 +23,6 @@ impl Target {
     fn shared(self) -> bool {
         self.lowest == self.highest
     }
-
-    fn address(self) -> Value {
-        if self.shared() {
-            self.lowest.into()
-        } else {
-            Value::Row(slot::ADDRESS)
-        }
-    }
 }
 
 impl<P: Probe> Group<P> {
@@ -48,32 +41,34 @@ impl<P: Probe> Group<P> {
                 size: place.size,
             };
             let value = self.control.answer.take().ok_or(Stop::Pause(pause))?;
-            self.row_mut(to)
-                .fill(extract.map_or(value, |op| op.apply(value, 0, 0)));
-            self.drive_memory_bus(Component::LoadBus, to);
+            let word = Word::same(extract.map_or(value, |op| op.apply(value, 0, 0)));
+            self.slots.set(to, word);
+            self.drive_memory_bus(Component::LoadBus, word);
             return Ok(());
         }
         if target.kind == RegionKind::Device {
             self.control.polled = Some((target.lowest, self.control.instructions));
         }
-        self.load_word(target, to);
-        let mut address = target.address();
+        let (mut word, mut address) = (self.load_word(target), self.address(target));
         if target.skew != 0 {
+            self.slots.set(to, word); // which keeps it beyond the tick
             self.tick(unaligned_cycles(place.size, target.skew));
+            let mut rest = Word::same(0);
             if target.skew + u32::from(place.size) > 4 {
                 let next = self.next_word(target);
-                self.load_word(next, slot::WORD);
+                rest = self.load_word(next);
             }
-            self.compute(Op::Funnel, to, to, (8 * target.skew).into(), slot::WORD);
-            address = 0.into();
+            word = self.computed(Op::Funnel, word, Word::same(8 * target.skew), rest);
+            address = Word::same(0);
         }
         if let Some(op) = extract {
-            self.compute(op, to, to, address, slot::ZERO);
+            word = self.computed(op, word, address, Word::same(0));
         }
+        self.slots.set(to, word);
         Ok(())
     }
 
-    pub(super) fn store(&mut self, from: Slot, place: Place) -> Result<(), Stop> {
+    pub(super) fn store(&mut self, from: Word, place: Place) -> Result<(), Stop> {
         let target = self.locate(place, Access::Write)?;
         let bits = u32::MAX >> (32 - 8 * u32::from(place.size));
         if matches!(target.kind, RegionKind::Device | RegionKind::Random) {
@@ -81,7 +76,7 @@ impl<P: Probe> Group<P> {
             let pause = Pause::Write {
                 address: target.lowest,
                 size: place.size,
-                value: self.row(from)[0] & bits,
+                value: self.slots.pool.lane(from, 0) & bits,
             };
             return if self.control.pause_at.is_some() {
                 Err(Stop::Pause(pause))
@@ -100,14 +95,14 @@ impl<P: Probe> Group<P> {
         } else if place.size == 4 {
             self.store_word(target, from);
         } else {
-            self.read_word(target, slot::WORD);
+            let old = self.read_word(target);
             let merge = if place.size == 1 {
                 Op::WithByte
             } else {
                 Op::WithHalf
             };
-            self.compute(merge, slot::WORD, slot::WORD, target.address(), from);
-            self.store_word(target, slot::WORD);
+            let new = self.computed(merge, old, self.address(target), from);
+            self.store_word(target, new);
         }
         Ok(())
     }
@@ -115,24 +110,20 @@ impl<P: Probe> Group<P> {
     /// Checks an access. The lanes must agree on all that decides its time: the area and any misalignment.
     #[inline(always)]
     fn locate(&mut self, place: Place, access: Access) -> Result<Target, Stop> {
-        let first = self.row(place.base)[0].wrapping_add(place.offset);
-        let varying = self.varying_bits(place.base);
+        let base = self.slots.get(place.base);
+        let first = self.slots.pool.lane(base, 0).wrapping_add(place.offset);
+        let varying = self.varying_bits(base);
         let (mut lowest, mut highest) = (first, first);
         if varying != 0 {
-            self.compute(
-                Op::Add,
-                slot::ADDRESS,
-                place.base,
-                place.offset.into(),
-                slot::ZERO,
-            );
-            (lowest, highest) = self.kernels.span(self.row(slot::ADDRESS));
+            let addresses = self.with_number(Op::Add, base, place.offset);
+            self.slots.set(slot::ADDRESS, addresses);
+            (lowest, highest) = self.span(addresses);
         }
         let (size, alignment) = (u32::from(place.size), u32::from(place.alignment));
         let mut skew = 0;
         if (first | varying) & (size.max(alignment) - 1) != 0 {
             if varying != 0 {
-                self.agreed(slot::ADDRESS, alignment.max(4) - 1)?;
+                self.agreed(self.slots.get(slot::ADDRESS), alignment.max(4) - 1)?;
             }
             if !first.is_multiple_of(alignment) {
                 return Err(self.fault(FaultKind::Unaligned, Some(access), first, 0));
@@ -172,17 +163,20 @@ impl<P: Probe> Group<P> {
     /// Faults for the first lane whose address is unmapped; with none, the lanes are in different areas.
     #[cold]
     fn part_by_area(&mut self, first: u32, varies: bool, size: u32, access: Access) -> Stop {
+        let mut areas = Vec::new();
         for lane in 0..self.lanes.len() {
             let address = if varies {
-                self.row(slot::ADDRESS)[lane]
+                self.slots.lane(slot::ADDRESS, lane)
             } else {
                 first
             };
             match self.image.holding(address, size as usize) {
-                Some(area) => self.row_mut(slot::KEY)[lane] = area as u32,
+                Some(area) => areas.push(area as u32),
                 None => return self.fault(FaultKind::Unmapped, Some(access), address, lane),
             }
         }
+        let key = self.slots.pool.collect(|lane, _| areas[lane]);
+        self.slots.set(slot::KEY, key);
         Stop::Split
     }
 
@@ -200,11 +194,8 @@ impl<P: Probe> Group<P> {
                     && !guard.is_empty()
             };
             if touches(target.lowest, target.highest) {
-                let addresses = if target.shared() {
-                    &[target.lowest]
-                } else {
-                    self.row(slot::ADDRESS)
-                };
+                let shared = [target.lowest];
+                let addresses = self.slots.pool.row(self.address(target)).unwrap_or(&shared);
                 if let Some(lane) = addresses
                     .iter()
                     .position(|&address| touches(address, address))
@@ -217,15 +208,19 @@ impl<P: Probe> Group<P> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn address(&self, target: Target) -> Word {
+        if target.shared() {
+            Word::same(target.lowest)
+        } else {
+            self.slots.get(slot::ADDRESS)
+        }
+    }
+
     fn next_word(&mut self, target: Target) -> Target {
         let step = 4 - target.skew;
-        self.compute(
-            Op::Add,
-            slot::ADDRESS,
-            slot::ADDRESS,
-            step.into(),
-            slot::ZERO,
-        );
+        let addresses = self.with_number(Op::Add, self.address(target), step);
+        self.slots.set(slot::ADDRESS, addresses);
         Target {
             lowest: target.lowest + step,
             highest: target.highest + step,
@@ -233,115 +228,82 @@ impl<P: Probe> Group<P> {
         }
     }
 
-    fn read_word(&mut self, target: Target, to: Slot) {
-        self.row_mut(to);
+    #[inline(always)]
+    fn read_word(&mut self, target: Target) -> Word {
         let (area, pages) = (&self.image.areas[target.area], &self.memory[target.area]);
-        let [to, addresses] = self
-            .rows
-            .get_disjoint_mut([to.into(), usize::from(slot::ADDRESS)])
-            .expect("two different rows");
-        if !target.shared() {
-            return pages.gather(
-                self.kernels,
-                area,
-                addresses,
-                (target.lowest, target.highest),
-                to,
-            );
+        if target.shared() {
+            return pages.word(area, area.word_index(target.lowest));
         }
-        let index = area.word_index(target.lowest);
-        match pages.row(index) {
-            Some(row) => crate::row::copy(to, row),
-            None => to.fill(area.first_word(index)),
-        }
+        let (addresses, span) = (self.address(target), (target.lowest, target.highest));
+        pages.gather(self.kernels, &mut self.slots.pool, area, addresses, span)
     }
 
-    fn load_word(&mut self, target: Target, to: Slot) {
+    #[inline(always)]
+    fn load_word(&mut self, target: Target) -> Word {
         if target.kind == RegionKind::Flash {
             self.tick(self.control.wait_states);
         }
-        if target.kind == RegionKind::Random {
-            self.draw_word(to);
+        let word = if target.kind == RegionKind::Random {
+            self.draw_word()
         } else {
             self.touch_cache(target);
-            self.read_word(target, to);
-        }
-        self.drive_memory_bus(Component::LoadBus, to);
+            self.read_word(target)
+        };
+        self.drive_memory_bus(Component::LoadBus, word);
+        word
     }
 
     #[cold]
-    fn draw_word(&mut self, to: Slot) {
+    fn draw_word(&mut self) -> Word {
         let place = (self.control.call as u64) << 32 | u64::from(self.control.random_reads);
         self.control.random_reads = self.control.random_reads.wrapping_add(1);
-        for lane in 0..self.lanes.len() {
+        self.slots.pool.collect(|lane, _| {
             let seed = self.seeds.get(self.lanes[lane]);
-            self.row_mut(to)[lane] =
-                seed.map_or(0, |&seed| combine(combine(seed, 0), place) as u32);
-        }
+            seed.map_or(0, |&seed| combine(combine(seed, 0), place) as u32)
+        })
     }
 
     /// Stores the chosen bits of `from`, rotated left by `shift`.
-    fn store_bits(&mut self, target: Target, from: Slot, shift: u32, bits: u32) {
-        self.read_word(target, slot::OLD);
-        self.compute(
-            Op::RotateRight,
-            slot::WORD,
-            from,
-            (32 - shift).into(),
-            slot::ZERO,
-        );
-        self.compute(Op::Select, slot::WORD, slot::WORD, bits.into(), slot::OLD);
-        self.store_word(target, slot::WORD);
+    fn store_bits(&mut self, target: Target, from: Word, shift: u32, bits: u32) {
+        let old = self.read_word(target);
+        let turned = self.with_number(Op::RotateRight, from, 32 - shift);
+        let new = self.computed(Op::Select, turned, Word::same(bits), old);
+        self.store_word(target, new);
     }
 
-    fn store_word(&mut self, target: Target, from: Slot) {
+    fn store_word(&mut self, target: Target, new: Word) {
         self.touch_cache(target);
-        self.drive_memory_bus(Component::StoreBus, from);
+        self.drive_memory_bus(Component::StoreBus, new);
         let change = Change {
             component: Component::MemoryCell,
             place: target.lowest & !3,
         };
-        if !target.shared() {
-            self.read_word(target, slot::OLD);
-        }
-        let (area, pages) = (
-            &self.image.areas[target.area],
-            &mut self.memory[target.area],
-        );
-        let slots = [from, slot::OLD, slot::ADDRESS].map(usize::from);
-        let [new, old, addresses] = self
-            .rows
-            .get_disjoint_mut(slots)
-            .expect("three different rows");
+        let (old, addresses) = (self.read_word(target), self.address(target));
+        let (area, pool) = (&self.image.areas[target.area], &mut self.slots.pool);
+        let pages = &mut self.memory[target.area];
+        self.probe.replace(change, old, new, pool);
         if target.shared() {
-            return self.probe.replace(
-                change,
-                pages.row_mut(area, area.word_index(target.lowest)),
-                new,
-            );
+            return pool.put(pages.cell(area, area.word_index(target.lowest)), new);
         }
-        self.probe.replace(change, old, new);
-        for (lane, (&address, &word)) in addresses.iter().zip(new.iter()).enumerate() {
-            pages.row_mut(area, area.word_index(address))[lane] = word;
+        for lane in 0..self.lanes.len() {
+            let cell = pages.cell(area, area.word_index(pool.lane(addresses, lane)));
+            pool.put_lane(cell, lane, pool.lane(new, lane));
         }
     }
 
-    fn drive_memory_bus(&mut self, bus: Component, from: Slot) {
-        for component in [bus, Component::SharedBus] {
-            self.drive(component, latch(component), from);
-        }
+    #[inline(always)]
+    fn drive_memory_bus(&mut self, bus: Component, word: Word) {
+        self.drive(bus, latch(bus), word);
+        self.drive(Component::SharedBus, latch(Component::SharedBus), word);
     }
 
+    #[inline(always)]
     fn touch_cache(&mut self, target: Target) {
+        let addresses = self.address(target);
         if let Some(cache) = &mut self.cache {
-            let [stalls, addresses] = self
-                .rows
-                .get_disjoint_mut([slot::STALLS, slot::ADDRESS].map(usize::from))
-                .expect("two different rows");
-            if target.shared() {
-                cache.touch_shared(target.lowest, stalls);
-            } else {
-                cache.touch_each(addresses, stalls);
+            match self.slots.pool.row(addresses) {
+                Some(addresses) => cache.touch_each(addresses),
+                None => cache.touch_shared(target.lowest),
             }
         }
     }

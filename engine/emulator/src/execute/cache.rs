@@ -15,6 +15,8 @@ pub struct Cache {
     sets: Vec<Row>,
     /// For each set, a line that every lane is known to hold.
     common: Vec<u32>,
+    /// The cycles that each lane has waited.
+    pub stalls: Vec<u32>,
 }
 
 impl Cache {
@@ -23,6 +25,7 @@ impl Cache {
             width,
             sets: vec![Row::default(); SETS],
             common: vec![0; SETS],
+            stalls: vec![0; width],
         }
     }
 
@@ -36,26 +39,27 @@ impl Cache {
             width: lanes.len(),
             sets,
             common: self.common.clone(),
+            stalls: lanes.iter().map(|&lane| self.stalls[lane]).collect(),
         }
     }
 
-    pub fn touch_shared(&mut self, address: u32, stalls: &mut [u32]) {
+    pub fn touch_shared(&mut self, address: u32) {
         let line = address / LINE_BYTES + 1;
         if self.common[line as usize % SETS] != line {
-            for (lane, stall) in stalls.iter_mut().enumerate() {
-                self.touch(lane, line, stall);
+            for lane in 0..self.width {
+                self.touch(lane, line);
             }
             self.common[line as usize % SETS] = line;
         }
     }
 
-    pub fn touch_each(&mut self, addresses: &[u32], stalls: &mut [u32]) {
-        for (lane, (address, stall)) in addresses.iter().zip(stalls).enumerate() {
-            self.touch(lane, address / LINE_BYTES + 1, stall);
+    pub fn touch_each(&mut self, addresses: &[u32]) {
+        for (lane, address) in addresses.iter().enumerate() {
+            self.touch(lane, address / LINE_BYTES + 1);
         }
     }
 
-    fn touch(&mut self, lane: usize, line: u32, stall: &mut u32) {
+    fn touch(&mut self, lane: usize, line: u32) {
         let set = &mut self.sets[line as usize % SETS];
         if set.is_empty() {
             *set = Row::zeros(WAYS * self.width);
@@ -65,7 +69,7 @@ impl Cache {
                 std::mem::replace(&mut set[way * self.width + lane], newer)
             });
             self.common[line as usize % SETS] = 0;
-            *stall = stall.saturating_add(MISS_CYCLES);
+            self.stalls[lane] = self.stalls[lane].saturating_add(MISS_CYCLES);
         }
     }
 }

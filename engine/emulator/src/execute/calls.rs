@@ -6,8 +6,9 @@ use super::cache::Cache;
 use super::{Control, Group, Stop};
 use crate::image::RETURN_ADDRESS;
 use crate::micro::{Slot, slot};
+use crate::pool::Word;
 use crate::probes::Probe;
-use crate::{Access, Call, CallResult, Component, Core, FaultKind, Run, Step};
+use crate::{Access, Bytes, Call, CallResult, Component, Core, FaultKind, Run, Step, Words};
 
 /// The number that callers use for the APSR.
 const STATUS: usize = 16;
@@ -18,9 +19,7 @@ impl<P: Probe> Group<P> {
         while let Some(step) = steps.get(self.control.step) {
             match step {
                 Step::Write { address, data } => {
-                    for lane in 0..self.lanes.len() {
-                        self.write_bytes(*address, lane, data.get(self.lanes[lane]));
-                    }
+                    self.write_bytes(*address, data);
                     self.probe.written(*address, data.get(self.lanes[0]));
                 }
                 Step::Read { address, length } => {
@@ -50,15 +49,25 @@ impl<P: Probe> Group<P> {
         Ok(())
     }
 
-    pub fn write_bytes(&mut self, address: u32, lane: usize, bytes: &[u8]) {
+    pub fn write_bytes(&mut self, address: u32, bytes: &Bytes) {
         if let Some(index) = self.image.find(address) {
-            self.memory[index].write_bytes(&self.image.areas[index], address, lane, bytes);
+            let (pool, area) = (&mut self.slots.pool, &self.image.areas[index]);
+            let all_alike = matches!(bytes, Bytes::Shared(_));
+            self.memory[index].write_bytes(pool, area, address, all_alike, |lane| {
+                bytes.get(self.lanes[lane])
+            });
         }
     }
 
     pub fn read_bytes(&self, address: u32, lane: usize, to: &mut [u8]) {
         if let Some(index) = self.image.find(address) {
-            self.memory[index].read_bytes(&self.image.areas[index], address, lane, to);
+            self.memory[index].read_bytes(
+                &self.slots.pool,
+                &self.image.areas[index],
+                address,
+                lane,
+                to,
+            );
         }
     }
 
@@ -68,8 +77,8 @@ impl<P: Probe> Group<P> {
         let pointer = self.core.argument_registers().start;
         for lane in 0..self.lanes.len() {
             let (address, length) = (
-                self.row(pointer)[lane],
-                self.row(pointer + 1)[lane] as usize,
+                self.slots.lane(pointer, lane),
+                self.slots.lane(pointer + 1, lane) as usize,
             );
             if length > 0 {
                 if self.image.holding(address, length).is_none() {
@@ -118,44 +127,49 @@ impl<P: Probe> Group<P> {
     }
 
     fn load_registers(&mut self, call: &Call) {
-        for row in &mut self.rows[..usize::from(slot::TEMPORARY)] {
-            row.fill(0);
+        for slot in 0..slot::TEMPORARY {
+            self.slots.set(slot, Word::same(0));
         }
         let (core, (stacked, stack_pointer)) = (self.core, call.stacked(self.core));
-        self.row_mut(slot::Z).fill(1);
-        self.row_mut(core.stack_pointer()).fill(stack_pointer);
-        self.row_mut(core.link_register())
-            .fill(RETURN_ADDRESS | u32::from(core.is_arm()));
-        for lane in 0..self.lanes.len() {
-            let number = self.lanes[lane];
-            for (register, words) in core.argument_registers().zip(&call.arguments) {
-                self.row_mut(register)[lane] = words.get(number);
-            }
-            for (index, words) in stacked.iter().enumerate() {
-                self.write_bytes(
-                    stack_pointer + 4 * index as u32,
-                    lane,
-                    &words.get(number).to_le_bytes(),
-                );
-            }
-            for (register, words) in &call.registers {
-                self.set_register(*register, lane, words.get(number));
-            }
-            self.row_mut(slot::LOWEST_STACK)[lane] = self.row(core.stack_pointer())[lane];
+        self.slots.set(slot::Z, Word::same(1));
+        self.slots
+            .set(core.stack_pointer(), Word::same(stack_pointer));
+        let back = RETURN_ADDRESS | u32::from(core.is_arm());
+        self.slots.set(core.link_register(), Word::same(back));
+        for (register, words) in core.argument_registers().zip(&call.arguments) {
+            let word = self.given(words, |number| number);
+            self.slots.set(register, word);
         }
+        for (address, words) in (stack_pointer..).step_by(4).zip(stacked) {
+            let word = self.given(words, |number| number);
+            let index = self.image.find(address).expect("the call was checked");
+            let area = &self.image.areas[index];
+            let cell = self.memory[index].cell(area, area.word_index(address));
+            self.slots.pool.put(cell, word);
+        }
+        for (register, words) in &call.registers {
+            self.set_register(*register, words);
+        }
+        self.slots
+            .set(slot::LOWEST_STACK, self.slots.get(core.stack_pointer()));
+    }
+
+    /// This group's part of the numbers that a call was given.
+    fn given(&mut self, words: &Words, convert: impl Fn(u32) -> u32) -> Word {
+        (self.slots.pool).collect(|lane, _| convert(words.get(self.lanes[lane])))
     }
 
     fn leave(&mut self, result: &mut CallResult, first_lane: usize) {
         let count = self.core.register_count();
         for (lane, number) in self.lanes.iter().enumerate() {
             let entry = number - first_lane;
-            result.value[entry] = self.row(self.core.argument_registers().start)[lane];
-            result.cycles[entry] =
-                self.control.cycles as i64 + i64::from(self.row(slot::STALLS)[lane]);
+            result.value[entry] = self.slots.lane(self.core.argument_registers().start, lane);
+            let stalls = self.cache.as_ref().map_or(0, |cache| cache.stalls[lane]);
+            result.cycles[entry] = self.control.cycles as i64 + i64::from(stalls);
             result.instructions[entry] = self.control.instructions as i64;
             result.random_reads[entry] = self.control.random_reads;
             result.accesses[entry] = self.control.accesses;
-            result.lowest_stack_pointer[entry] = self.row(slot::LOWEST_STACK)[lane];
+            result.lowest_stack_pointer[entry] = self.slots.lane(slot::LOWEST_STACK, lane);
             for (register, word) in result.registers[entry * count..][..count]
                 .iter_mut()
                 .enumerate()
@@ -169,19 +183,21 @@ impl<P: Probe> Group<P> {
 
     fn register(&self, number: usize, lane: usize) -> u32 {
         if number != STATUS || !self.core.is_arm() {
-            return self.row(number as Slot)[lane];
+            return self.slots.lane(number as Slot, lane);
         }
         let flags = [slot::N, slot::Z, slot::C, slot::V, slot::Q, slot::GE];
-        crate::decode::pack_status(&flags.map(|flag| self.row(flag)[lane]))
+        crate::decode::pack_status(&flags.map(|flag| self.slots.lane(flag, lane)))
     }
 
-    fn set_register(&mut self, number: usize, lane: usize, word: u32) {
+    fn set_register(&mut self, number: usize, words: &Words) {
         if number != STATUS || !self.core.is_arm() {
-            self.row_mut(number as Slot)[lane] = word;
-            return;
+            let word = self.given(words, |number| number);
+            return self.slots.set(number as Slot, word);
         }
-        for (flag, value) in (slot::N..).zip(crate::decode::unpack_status(word)) {
-            self.row_mut(flag)[lane] = value;
+        for flag in slot::N..=slot::GE {
+            let place = usize::from(flag - slot::N);
+            let word = self.given(words, |status| crate::decode::unpack_status(status)[place]);
+            self.slots.set(flag, word);
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::kernels::Op;
 use crate::micro::{
     Class, Instruction, JumpKind, Micro, PerLane, Slot, Value, condition_test, slot,
 };
+use crate::pool::{Pool, Word};
 use crate::probes::{Observation, Probe, Test};
 use crate::{Access, Component, DependenceKind, FaultKind, Pause, RegionKind, decode};
 
@@ -149,9 +150,8 @@ impl<P: Probe> Group<P> {
             area.word_index(self.control.pc),
         );
         (first..first + 2).all(|index| {
-            pages
-                .row(index)
-                .is_none_or(|row| row.iter().all(|&word| word == area.first_word(index)))
+            let original = area.first_word(index);
+            self.span(pages.word(area, index)) == (original, original)
         })
     }
 
@@ -160,18 +160,13 @@ impl<P: Probe> Group<P> {
     fn decode_afresh(&mut self, area: &Area, in_it_block: bool) -> Result<Instruction, Stop> {
         let pc = self.control.pc;
         let (pages, index) = (&self.memory[self.control.code_area], area.word_index(pc));
-        let words = |lane| {
-            [
-                pages.word(area, index, lane),
-                pages.word(area, index + 1, lane),
-            ]
-        };
-        let instruction = decode::instruction(self.core, pc, words(0), in_it_block, |_| None);
+        let cells = [index, index + 1].map(|index| pages.word(area, index));
+        let words = |lane, pool: &Pool| cells.map(|cell| pool.lane(cell, lane));
+        let first = words(0, &self.slots.pool);
+        let instruction = decode::instruction(self.core, pc, first, in_it_block, |_| None);
         let used = u32::MAX >> (32 - 8 * u32::from(instruction.size));
-        for (lane, key) in self.rows[usize::from(slot::KEY)].iter_mut().enumerate() {
-            *key = decode::encoding(pc, words(lane));
-        }
-        self.agreed(slot::KEY, used)?;
+        let code = (self.slots.pool).collect(|lane, pool| decode::encoding(pc, words(lane, pool)));
+        self.agreed(code, used)?;
         Ok(instruction)
     }
 
@@ -245,15 +240,9 @@ impl<P: Probe> Group<P> {
             return Ok(self.decide(slot::CONDITION)? == expected);
         }
         if !expected {
-            self.compute(
-                Op::Xor,
-                slot::CONDITION,
-                slot::CONDITION,
-                u32::MAX.into(),
-                slot::ZERO,
-            );
+            self.compute(Op::Xor, to, to, u32::MAX.into(), slot::ZERO);
         }
-        self.control.enabled = match self.kernels.span(self.row(slot::CONDITION)) {
+        self.control.enabled = match self.span(self.slots.get(to)) {
             // What a detailed probe is shown of a lane must not depend on the lane's company.
             (_, 0) if !self.control.detailed => Enabled::None,
             (0, _) => Enabled::Some,
@@ -263,7 +252,7 @@ impl<P: Probe> Group<P> {
     }
 
     fn show(&mut self, micro: &Micro) {
-        self.probe.before(micro, &self.rows);
+        self.probe.before(micro, &self.slots);
         if let Micro::ContinueIf { test, expected } = *micro {
             self.offer(Test {
                 row: test,
@@ -275,13 +264,14 @@ impl<P: Probe> Group<P> {
     }
 
     fn offer(&mut self, test: Test) {
-        if self.probe.overrules(test, &self.rows) {
-            self.row_mut(test.row)[0] ^= u32::MAX;
+        if self.probe.overrules(test, &self.slots) {
+            self.slots
+                .set(test.row, Word::same(!self.slots.first(test.row)));
         }
     }
 
     fn decide(&mut self, test: Slot) -> Result<bool, Stop> {
-        let outcome = self.agreed(test, 1)?;
+        let outcome = self.agreed(self.slots.get(test), 1)?;
         self.observe(DependenceKind::Branch, (outcome, outcome));
         Ok(outcome != 0)
     }
@@ -291,7 +281,7 @@ impl<P: Probe> Group<P> {
         let address = match target {
             Value::Constant(address) => address,
             Value::Row(row) => {
-                let address = self.agreed(row, u32::MAX)?;
+                let address = self.agreed(self.slots.get(row), u32::MAX)?;
                 self.observe(DependenceKind::Branch, (address, address));
                 address
             }
@@ -320,6 +310,20 @@ impl<P: Probe> Group<P> {
     }
 
     #[inline(always)]
+    fn compute(&mut self, op: Op, to: Slot, a: Slot, b: Value, c: Slot) {
+        let word = self.computed(op, self.slots.get(a), self.word(b), self.slots.get(c));
+        self.slots.set(to, word);
+    }
+
+    #[cold]
+    fn compute_if_enabled(&mut self, op: Op, to: Slot, a: Slot, b: Value, c: Slot) {
+        let word = self.computed(op, self.slots.get(a), self.word(b), self.slots.get(c));
+        if let Some(word) = self.enabled_part(to, word) {
+            self.slots.set(to, word);
+        }
+    }
+
+    #[inline(always)]
     fn execute(&mut self, micro: &Micro, instruction: &Instruction) -> Result<(), Stop> {
         match *micro {
             Micro::Compute { op, to, a, b, c }
@@ -327,16 +331,13 @@ impl<P: Probe> Group<P> {
             {
                 self.compute(op, to, a, b, c);
             }
-            Micro::Compute { op, to, a, b, c } => {
-                self.compute(op, slot::BLEND, a, b, c);
-                self.compute(Op::Select, to, slot::BLEND, Value::Row(slot::CONDITION), to);
-            }
+            Micro::Compute { op, to, a, b, c } => self.compute_if_enabled(op, to, a, b, c),
             Micro::PerLane(ref operation) => self.per_lane(operation),
             Micro::Drive {
                 component: Component::Compare,
                 from,
                 ..
-            } => self.compare(from),
+            } => self.compare(self.slots.get(from)),
             Micro::Drive {
                 component: Component::Flags,
                 ..
@@ -345,15 +346,13 @@ impl<P: Probe> Group<P> {
                 component,
                 latch,
                 from,
-            } => self.drive(component, latch, from),
-            Micro::Write { register, from } => self.write(register, from),
-            Micro::Operands(from) => self.operands(from),
-            Micro::Result { register, from } => self.result(register, from),
+            } => self.drive(component, latch, self.slots.get(from)),
+            Micro::Write { register, from } => self.write(register, self.slots.get(from)),
             Micro::Load { to, place, signed } => {
                 self.load(to, place, signed)?;
-                self.probe.loaded(to, place, signed, &self.rows);
+                self.probe.loaded(to, place, signed, &self.slots);
             }
-            Micro::Store { from, place } => self.store(from, place)?,
+            Micro::Store { from, place } => self.store(self.slots.get(from), place)?,
             Micro::Tick(cycles) => self.tick(cycles.into()),
             Micro::AddressPhase {
                 cycles,
@@ -368,20 +367,17 @@ impl<P: Probe> Group<P> {
                 });
             }
             Micro::Delay(row) => {
-                let cycles = self.agreed(row, u32::MAX)?;
+                let cycles = self.agreed(self.slots.get(row), u32::MAX)?;
                 self.tick(cycles);
             }
             Micro::TimingOperand(row) if P::AUDITS => {
-                self.observe(
-                    DependenceKind::VariableTime,
-                    self.kernels.span(self.row(row)),
-                );
+                self.observe(DependenceKind::VariableTime, self.span(self.slots.get(row)));
             }
             Micro::TimingOperand(_) => {}
             Micro::CheckStack => self.check_stack()?,
             Micro::ReadCycles { to, shift } => {
                 let cycles = (self.control.cycles >> shift) as u32;
-                self.row_mut(to).fill(cycles);
+                self.slots.set(to, Word::same(cycles));
             }
             Micro::Unsupported => {
                 return Err(self.fault(FaultKind::Unsupported, None, self.control.pc, 0));
@@ -395,15 +391,17 @@ impl<P: Probe> Group<P> {
 
     fn per_lane(&mut self, operation: &PerLane) {
         let mut inputs = vec![0; operation.inputs.len()];
-        for lane in 0..self.lanes.len() {
-            for (word, &input) in inputs.iter_mut().zip(&operation.inputs) {
-                *word = self.row(input)[lane];
-            }
-            let mut result = (operation.function)(&inputs);
-            for output in operation.outputs.clone() {
-                self.row_mut(output)[lane] = result as u32;
-                result >>= 32;
-            }
+        let results: Vec<u128> = (0..self.lanes.len())
+            .map(|lane| {
+                for (number, &input) in inputs.iter_mut().zip(&operation.inputs) {
+                    *number = self.slots.lane(input, lane);
+                }
+                (operation.function)(&inputs)
+            })
+            .collect();
+        for (output, shift) in operation.outputs.clone().zip((0..).step_by(32)) {
+            let word = (self.slots.pool).collect(|lane, _| (results[lane] >> shift) as u32);
+            self.slots.set(output, word);
         }
     }
 
@@ -416,12 +414,10 @@ impl<P: Probe> Group<P> {
             Value::Row(pointer),
             slot::ZERO,
         );
-        let (lowest, _) = self.kernels.span(self.row(pointer));
+        let (lowest, _) = self.span(self.slots.get(pointer));
         if lowest < self.limits.stack {
-            let lane = self
-                .row(pointer)
-                .iter()
-                .position(|&word| word == lowest)
+            let lane = (0..self.lanes.len())
+                .find(|&lane| self.slots.lane(pointer, lane) == lowest)
                 .unwrap_or(0);
             return Err(self.fault(FaultKind::StackOverflow, None, lowest, lane));
         }
@@ -434,8 +430,11 @@ impl<P: Probe> Group<P> {
         if self.control.sampling {
             self.control.samples += u64::from(cycles);
             for _ in 0..cycles {
-                self.probe.end_sample();
+                self.probe.end_sample(&self.slots.pool);
             }
+        }
+        if cycles > 0 {
+            self.slots.pool.end_cycle();
         }
     }
 

@@ -16,9 +16,9 @@ use self::cache::Cache;
 use self::memory::Pages;
 use crate::image::Image;
 use crate::kernels::{Kernels, Op};
-use crate::micro::{Class, Slot, Value, slot};
+use crate::micro::{Class, Value, slot};
+use crate::pool::{Slots, Word};
 use crate::probes::Probe;
-use crate::row::Row;
 use crate::steps::Accesses;
 use crate::{Access, Core, Fault, FaultKind, Limits, Pause};
 
@@ -99,10 +99,7 @@ pub struct Group<P> {
     /// The lanes' numbers in the run, in rising order.
     lanes: Vec<usize>,
     pub control: Control,
-    /// Temporaries are empty until first used.
-    rows: Box<[Row; 256]>,
-    /// Receives each result, then changes places with its destination.
-    spare: Row,
+    slots: Box<Slots>,
     memory: Vec<Pages>,
     cache: Option<Cache>,
     pub probe: P,
@@ -116,23 +113,15 @@ impl<P: Probe> Group<P> {
         lanes: Vec<usize>,
         probe: P,
     ) -> Self {
-        let width = lanes.len();
-        let is_state = |slot: usize| {
-            slot < core.register_count()
-                || (usize::from(slot::N)..usize::from(slot::TEMPORARY)).contains(&slot)
-        };
         Self {
+            slots: Box::new(Slots::zeros(lanes.len())),
             core,
             kernels,
             limits: Arc::default(),
             seeds: Arc::default(),
             lanes,
             control: Control::default(),
-            rows: Box::new(std::array::from_fn(|slot| {
-                Row::zeros(if is_state(slot) { width } else { 0 })
-            })),
-            spare: Row::zeros(width),
-            memory: Pages::for_each_area(&image, width),
+            memory: Pages::for_each_area(&image),
             cache: None,
             image,
             probe,
@@ -141,13 +130,14 @@ impl<P: Probe> Group<P> {
 
     /// Parts the lanes whose key is the first lane's from the others.
     pub fn split(self) -> [Self; 2] {
-        let key = self.row(slot::KEY);
+        let key = |lane| self.slots.lane(slot::KEY, lane);
         let (same, others): (Vec<_>, Vec<_>) =
-            (0..key.len()).partition(|&lane| key[lane] == key[0]);
+            (0..self.lanes.len()).partition(|&lane| key(lane) == key(0));
         [self.select(&same), self.select(&others)]
     }
 
     fn select(&self, lanes: &[usize]) -> Self {
+        let mut slots = Box::new(self.slots.select(lanes));
         Self {
             core: self.core,
             image: Arc::clone(&self.image),
@@ -156,76 +146,79 @@ impl<P: Probe> Group<P> {
             seeds: Arc::clone(&self.seeds),
             lanes: lanes.iter().map(|&lane| self.lanes[lane]).collect(),
             control: self.control,
-            rows: Box::new(std::array::from_fn(|slot| {
-                self.rows[slot].select(self.lanes.len(), lanes)
-            })),
-            spare: Row::zeros(lanes.len()),
             memory: self
                 .memory
                 .iter()
-                .map(|pages| pages.select(lanes))
+                .map(|pages| pages.adopted_by(&mut slots.pool))
                 .collect(),
+            slots,
             cache: self.cache.as_ref().map(|cache| cache.select(lanes)),
             probe: self.probe.select(lanes),
         }
     }
 
+    #[inline(always)]
+    fn word(&self, value: Value) -> Word {
+        match value {
+            Value::Row(slot) => self.slots.get(slot),
+            Value::Constant(number) => Word::same(number),
+        }
+    }
+
+    #[inline(always)]
+    fn computed(&mut self, op: Op, a: Word, b: Word, c: Word) -> Word {
+        match (a.number(), b.number(), c.number()) {
+            (Some(a), Some(b), Some(c)) => Word::same(op.apply(a, b, c)),
+            _ => self.computed_row(op, a, b, c),
+        }
+    }
+
+    #[inline(never)]
+    fn computed_row(&mut self, op: Op, a: Word, b: Word, c: Word) -> Word {
+        const ZERO: Word = Word::same(0);
+        // Moves and wipes, of which masked code is full.
+        match op {
+            Op::Second => return b,
+            Op::Xor | Op::Subtract if a == b => return ZERO,
+            Op::And | Op::Or if a == b => return a,
+            Op::And if a == ZERO || b == ZERO => return ZERO,
+            Op::Or | Op::Xor | Op::Add | Op::ShiftLeft | Op::RotateRight if b == ZERO => return a,
+            _ => {}
+        }
+        let kernels = self.kernels;
+        (self.slots.pool)
+            .make(|to, pool| kernels.compute(op, to, [pool.lanes(a), pool.lanes(b), pool.lanes(c)]))
+    }
+
+    /// The same for an operation of two inputs, of which the second is a number.
+    fn with_number(&mut self, op: Op, word: Word, number: u32) -> Word {
+        self.computed(op, word, Word::same(number), Word::same(0))
+    }
+
+    #[inline(always)]
+    fn varying_bits(&self, word: Word) -> u32 {
+        let row = self.slots.pool.row(word);
+        row.map_or(0, |row| self.kernels.varying_bits(row))
+    }
+
+    /// The lowest and the highest number in a word's lanes.
+    #[inline(always)]
+    fn span(&self, word: Word) -> (u32, u32) {
+        match self.slots.pool.row(word) {
+            Some(row) => self.kernels.span(row),
+            None => (self.slots.pool.lane(word, 0), self.slots.pool.lane(word, 0)),
+        }
+    }
+
+    /// The value of some bits of a word, on which all lanes must agree to stay together.
     #[inline]
-    fn row(&self, slot: Slot) -> &[u32] {
-        &self.rows[usize::from(slot)]
-    }
-
-    #[inline(always)]
-    fn row_mut(&mut self, slot: Slot) -> &mut [u32] {
-        let row = &mut self.rows[usize::from(slot)];
-        if row.is_empty() {
-            row.allocate(self.lanes.len());
-        }
-        row
-    }
-
-    #[inline(always)]
-    fn compute(&mut self, op: Op, to: Slot, a: Slot, b: Value, c: Slot) {
-        // Known answers, virtual boards and lanes that have parted all run alone, where a loop is mostly overhead.
-        if self.lanes.len() == 1 {
-            let b = match b {
-                Value::Row(b) => self.row(b)[0],
-                Value::Constant(b) => b,
-            };
-            self.row_mut(to)[0] = op.apply(self.row(a)[0], b, self.row(c)[0]);
-            return;
-        }
-        let (a, c) = (&self.rows[usize::from(a)], &self.rows[usize::from(c)]);
-        match b {
-            Value::Row(b) => {
-                self.kernels
-                    .compute(op, &mut self.spare, a, &self.rows[usize::from(b)], c)
-            }
-            Value::Constant(b) => self.kernels.compute_constant(op, &mut self.spare, a, b, c),
-        }
-        std::mem::swap(&mut self.spare, &mut self.rows[usize::from(to)]);
-        if self.spare.is_empty() {
-            self.spare.allocate(self.lanes.len());
-        }
-    }
-
-    #[inline(always)]
-    fn varying_bits(&self, slot: Slot) -> u32 {
-        if self.lanes.len() == 1 || slot == slot::ZERO {
-            0
-        } else {
-            self.kernels.varying_bits(self.row(slot))
-        }
-    }
-
-    /// The value of some bits of a row, on which all lanes must agree to stay together.
-    #[inline]
-    fn agreed(&mut self, slot: Slot, bits: u32) -> Result<u32, Stop> {
-        if self.varying_bits(slot) & bits != 0 {
-            self.compute(Op::And, slot::KEY, slot, bits.into(), slot::ZERO);
+    fn agreed(&mut self, word: Word, bits: u32) -> Result<u32, Stop> {
+        if self.varying_bits(word) & bits != 0 {
+            let key = self.with_number(Op::And, word, bits);
+            self.slots.set(slot::KEY, key);
             return Err(Stop::Split);
         }
-        Ok(self.row(slot)[0] & bits)
+        Ok(self.slots.pool.lane(word, 0) & bits)
     }
 
     #[cold]
@@ -233,7 +226,7 @@ impl<P: Probe> Group<P> {
         Stop::Fault(Box::new(Fault {
             kind,
             pc: self.control.pc,
-            lr: self.row(self.core.link_register())[lane],
+            lr: self.slots.lane(self.core.link_register(), lane),
             address,
             access,
             lane: self.lanes[lane],

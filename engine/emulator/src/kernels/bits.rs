@@ -3,7 +3,9 @@
 //! Vectors are summed by adders that work on all bits at once (Harley and Seal). Their sum is kept as planes:
 //! plane p holds bit p of every count. Only then are the counts pulled apart.
 
+use super::source::Source;
 use super::vector::Vector;
+use crate::pool::Lanes;
 
 /// The sum of the fourth powers of so many weights fits a word.
 pub const MOST_COUNTED_LANES: usize = 1024;
@@ -21,59 +23,45 @@ pub struct BitCounts {
     pub squared_weights: u32,
 }
 
+impl BitCounts {
+    pub fn of_same(word: u32, lanes: u32) -> Self {
+        let mut counts = Self::default();
+        count_word(&mut counts, word);
+        Self {
+            ones: counts.ones.map(|one| one * lanes as u16),
+            squared_weights: counts.squared_weights * lanes,
+        }
+    }
+}
+
 /// Where a bit's count is kept.
 pub const fn place_of_bit(bit: usize) -> usize {
     let (byte, bit) = (bit / 8, bit % 8);
     bit / 4 * 16 + byte % 2 * 8 + bit % 4 * 2 + byte / 2
 }
 
-/// Counts the bits in which `new` differs from `old`, and copies `new` over `old`.
+/// Counts the bits in which a row differs from another word.
 #[inline(always)]
-pub fn count_flips<V: Vector>(counts: &mut BitCounts, old: &mut [u32], new: &[u32]) {
-    let whole = new.len() - new.len() % (TREE * V::WORDS);
-    let ((old, last_old), (new, last_new)) = (old.split_at_mut(whole), new.split_at(whole));
-    for (old, new) in old
-        .chunks_mut(SUMMED * V::WORDS)
-        .zip(new.chunks(SUMMED * V::WORDS))
-    {
+pub fn count_flips<V: Vector>(row: &[u32], other: Lanes) -> BitCounts {
+    let (mut counts, other) = (BitCounts::default(), Source::new(other));
+    let (whole, rest) = row.split_at(row.len() - row.len() % (TREE * V::WORDS));
+    let mut lane = 0;
+    for words in whole.chunks(SUMMED * V::WORDS) {
         let mut sum = Sum::<V>::new();
-        let trees = old.chunks_exact_mut(TREE * V::WORDS);
-        for (old, new) in trees.zip(new.chunks_exact(TREE * V::WORDS)) {
+        for words in words.chunks_exact(TREE * V::WORDS) {
             let mut flips = [V::splat(0); TREE];
             for (index, flips) in flips.iter_mut().enumerate() {
-                let (old, new) = (
-                    &mut old[index * V::WORDS..],
-                    V::load(&new[index * V::WORDS..]),
-                );
-                *flips = V::load(old).xor(new);
-                new.store(old);
+                *flips = V::load(&words[index * V::WORDS..]).xor(other.vector(lane));
+                lane += V::WORDS;
             }
             sum.add(flips);
         }
-        sum.add_to(counts);
+        sum.add_to(&mut counts);
     }
-    for (old, &new) in last_old.iter_mut().zip(last_new) {
-        count_word(counts, std::mem::replace(old, new) ^ new);
+    for (lane, word) in (lane..).zip(rest) {
+        count_word(&mut counts, word ^ other.lane(lane));
     }
-}
-
-#[inline(always)]
-pub fn count_ones<V: Vector>(counts: &mut BitCounts, row: &[u32]) {
-    let (row, rest) = row.split_at(row.len() - row.len() % (TREE * V::WORDS));
-    for row in row.chunks(SUMMED * V::WORDS) {
-        let mut sum = Sum::<V>::new();
-        for words in row.chunks_exact(TREE * V::WORDS) {
-            let mut vectors = [V::splat(0); TREE];
-            for (index, vector) in vectors.iter_mut().enumerate() {
-                *vector = V::load(&words[index * V::WORDS..]);
-            }
-            sum.add(vectors);
-        }
-        sum.add_to(counts);
-    }
-    for &word in rest {
-        count_word(counts, word);
-    }
+    counts
 }
 
 /// The sums over the lanes of the first four powers of a word's weight.

@@ -25,29 +25,23 @@ pub fn philox(key: u64, index: u64, block: u64) -> [u32; 4] {
     [x0, x1, x2, x3]
 }
 
-/// Takes two steps of each lane's SFC32 (Doty-Humphrey's PractRand), whose state is `a`, `b` and `c`.
+/// Lanes that go through each stage together, so that their long chains of dependencies overlap.
+const TOGETHER: usize = 32;
+type Words = [u32; TOGETHER];
+
+/// One step of SFC32 (Doty-Humphrey's PractRand), whose state is `a`, `b` and `c`.
 #[inline(always)]
-fn draw(
-    a: &mut [u32],
-    b: &mut [u32],
-    c: &mut [u32],
-    counter: u32,
-    first: &mut [u32],
-    second: &mut [u32],
-) {
-    for ((((a, b), c), first), second) in a.iter_mut().zip(b).zip(c).zip(first).zip(second) {
-        let mut step = |counter: u32| {
-            let word = a.wrapping_add(*b).wrapping_add(counter);
-            (*a, *b, *c) = (
-                *b ^ (*b >> 9),
-                c.wrapping_add(*c << 3),
-                c.rotate_left(21).wrapping_add(word),
-            );
-            word
-        };
-        *first = step(counter);
-        *second = step(counter + 1);
+fn step([a, b, c]: &mut [Words; 3], counter: u32) -> Words {
+    let mut words = [0; TOGETHER];
+    for lane in 0..TOGETHER {
+        words[lane] = a[lane].wrapping_add(b[lane]).wrapping_add(counter);
+        (a[lane], b[lane], c[lane]) = (
+            b[lane] ^ (b[lane] >> 9),
+            c[lane].wrapping_add(c[lane] << 3),
+            c[lane].rotate_left(21).wrapping_add(words[lane]),
+        );
     }
+    words
 }
 
 /// Takes two steps of each lane's stream, and leaves the bits of two independent `f32` normals.
@@ -59,28 +53,35 @@ pub fn draw_normals(
     second: &mut [u32],
     deviation: f32,
 ) {
-    // Three loops, because the processor overlaps short dependency chains better than one long one.
-    let [a, b, c] = stream;
-    draw(a, b, c, counter, first, second);
-    for word in first.iter_mut() {
-        *word = gaussian::minus_log_uniform(*word).to_bits();
+    let [a, b, c] = stream.map(|row| row.as_chunks_mut::<TOGETHER>().0);
+    let (first, second) = (
+        first.as_chunks_mut::<TOGETHER>().0,
+        second.as_chunks_mut::<TOGETHER>().0,
+    );
+    // Two loops, because the processor overlaps short chains better than one long one.
+    for ((((a, b), c), first), second) in a
+        .iter_mut()
+        .zip(b)
+        .zip(c)
+        .zip(&mut *first)
+        .zip(&mut *second)
+    {
+        let mut state = [*a, *b, *c];
+        let mut radii = step(&mut state, counter);
+        let angles = step(&mut state, counter + 1);
+        for radius in &mut radii {
+            *radius = gaussian::minus_log_uniform(*radius).to_bits();
+        }
+        ([*a, *b, *c], *first, *second) = (state, radii, angles);
     }
     for (first, second) in first.iter_mut().zip(second) {
-        let [even, odd] = gaussian::pair(f32::from_bits(*first), *second, deviation);
-        (*first, *second) = (even.to_bits(), odd.to_bits());
+        let (mut evens, mut odds) = (*first, *second);
+        for (first, second) in evens.iter_mut().zip(&mut odds) {
+            let [even, odd] = gaussian::pair(f32::from_bits(*first), *second, deviation);
+            (*first, *second) = (even.to_bits(), odd.to_bits());
+        }
+        (*first, *second) = (evens, odds);
     }
-}
-
-/// Rounds `gain * signal + noise` into `to`. Returns the largest signal, and clears the signal's row.
-#[inline(always)]
-pub fn quantise(to: &mut [i16], signal: &mut [u32], noise: &[u32], gain: f32) -> u32 {
-    let mut largest = 0;
-    for ((sample, signal), &noise) in to.iter_mut().zip(signal).zip(noise) {
-        largest = largest.max(*signal);
-        *sample = gaussian::round(gain * *signal as i32 as f32 + f32::from_bits(noise));
-        *signal = 0;
-    }
-    largest
 }
 
 #[cfg(test)]

@@ -1,5 +1,8 @@
 //! Word operations of up to three inputs, each written once and compiled for every CPU path.
 
+use super::source::{Source, each_line};
+use crate::pool::Lanes;
+
 macro_rules! operations {
     (|$a:ident, $b:ident, $c:ident| $($(#[$doc:meta])* $name:ident => $body:expr,)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,20 +21,12 @@ macro_rules! operations {
             }
         }
 
-        /// `second` gives each lane's second input. All rows have the same length.
         #[inline(always)]
         #[allow(unused_variables)]
-        fn each_lane(op: Op, to: &mut [u32], first: &[u32], second: impl Fn(usize) -> u32, third: &[u32]) {
-            let (first, third) = (&first[..to.len()], &third[..to.len()]);
+        pub fn compute(op: Op, to: &mut [u32], inputs: [Lanes; 3]) {
+            let inputs = [Source::new(inputs[0]), Source::new(inputs[1]), Source::new(inputs[2])];
             match op {
-                $(Op::$name => {
-                    let mut lane = 0;
-                    while lane < to.len() {
-                        let ($a, $b, $c) = (first[lane], second(lane), third[lane]);
-                        to[lane] = $body;
-                        lane += 1;
-                    }
-                })+
+                $(Op::$name => each_line(to, &inputs, #[inline(always)] |[$a, $b, $c]| $body),)+
             }
         }
     };
@@ -95,15 +90,4 @@ fn mask(condition: bool) -> u32 {
 #[inline(always)]
 fn byte_shift(address: u32) -> u32 {
     (address & 3) * 8
-}
-
-#[inline(always)]
-pub fn compute(op: Op, to: &mut [u32], a: &[u32], b: &[u32], c: &[u32]) {
-    let b = &b[..to.len()];
-    each_lane(op, to, a, |lane| b[lane], c);
-}
-
-#[inline(always)]
-pub fn compute_constant(op: Op, to: &mut [u32], a: &[u32], b: u32, c: &[u32]) {
-    each_lane(op, to, a, |_| b, c);
 }

@@ -1,4 +1,7 @@
-//! Loops over lanes for memory and leakage.
+//! Loops over lanes for memory and flags.
+
+use super::source::{Source, each_line};
+use crate::pool::Lanes;
 
 /// The lowest and highest word.
 #[inline(always)]
@@ -23,72 +26,28 @@ pub fn gather(to: &mut [u32], table: &[u32], addresses: &[u32], start: u32) {
     }
 }
 
-/// Adds the weighted Hamming distance from `old` to `new`, and copies `new` over `old`.
+/// Puts N, Z, C, V, Q and GE where the APSR has them, and again 16 bits lower.
 #[inline(always)]
-pub fn add_distance(signal: &mut [u32], old: &mut [u32], new: &[u32], weight: u32) {
-    for ((sum, old), &new) in signal.iter_mut().zip(old).zip(new) {
-        *sum += weight * (*old ^ new).count_ones();
-        *old = new;
-    }
-}
-
-/// Adds the weighted Hamming weight.
-#[inline(always)]
-pub fn add_weight(signal: &mut [u32], row: &[u32], weight: u32) {
-    for (sum, word) in signal.iter_mut().zip(row) {
-        *sum += weight * word.count_ones();
-    }
-}
-
-/// `add_distance` for both operand ports, in one pass.
-#[inline(always)]
-pub fn add_operands(
-    signal: &mut [u32],
-    port_a: &mut [u32],
-    port_b: &mut [u32],
-    [a, b]: [&[u32]; 2],
-    weights: [u32; 2],
-) {
-    for ((((sum, port_a), port_b), &a), &b) in
-        signal.iter_mut().zip(port_a).zip(port_b).zip(a).zip(b)
-    {
-        *sum += weights[0] * (*port_a ^ a).count_ones() + weights[1] * (*port_b ^ b).count_ones();
-        (*port_a, *port_b) = (a, b);
-    }
-}
-
-/// `add_distance` for the result bus and a register, and `add_weight`, in one pass.
-#[inline(always)]
-pub fn add_result(
-    signal: &mut [u32],
-    bus: &mut [u32],
-    register: &mut [u32],
-    new: &[u32],
-    weights: [u32; 3],
-) {
-    for (((sum, bus), register), &new) in signal.iter_mut().zip(bus).zip(register).zip(new) {
-        *sum += weights[0] * (*bus ^ new).count_ones()
-            + weights[1] * (*register ^ new).count_ones()
-            + weights[2] * new.count_ones();
-        (*bus, *register) = (new, new);
-    }
-}
-
-/// Puts the rows N, Z, C, V, Q and GE where the APSR has them, and again 16 bits lower. Clears that copy in `old`.
-#[inline(always)]
-pub fn pack_flags(to: &mut [u32], old: &mut [u32], flags: [&[u32]; 6]) {
+pub fn status_word([n, z, c, v, q, ge]: [u32; 6]) -> u32 {
     const TOP: u32 = 1 << 31;
-    let [n, z, c, v, q, ge] = flags.map(|row| &row[..to.len()]);
-    for (lane, (to, old)) in to.iter_mut().zip(old).enumerate() {
-        let bytes = ge[lane] & 0x0804_0201;
-        let halves = bytes | bytes >> 16;
-        let status = n[lane] & TOP
-            | u32::from(z[lane] == 0) << 30
-            | (c[lane] & TOP) >> 2
-            | (v[lane] & TOP) >> 3
-            | (q[lane] & TOP) >> 4
-            | ((halves | halves >> 8) & 15) << 16;
-        *to = status | status >> 16;
-        *old &= 0xffff_0000;
+    let bytes = ge & 0x0804_0201;
+    let halves = bytes | bytes >> 16;
+    let status = n & TOP
+        | u32::from(z == 0) << 30
+        | (c & TOP) >> 2
+        | (v & TOP) >> 3
+        | (q & TOP) >> 4
+        | ((halves | halves >> 8) & 15) << 16;
+    status | status >> 16
+}
+
+#[inline(always)]
+pub fn pack_flags(to: &mut [u32], flags: [Lanes; 6]) {
+    // Only additions change V, and little code changes Q or GE.
+    if let [n, z, c, Lanes::Same(v), Lanes::Same(q), Lanes::Same(ge)] = flags {
+        let inputs = [Source::new(n), Source::new(z), Source::new(c)];
+        each_line(to, &inputs, #[inline(always)] |[n, z, c]| status_word([n, z, c, v, q, ge]));
+    } else {
+        each_line(to, &flags.map(Source::new), status_word);
     }
 }

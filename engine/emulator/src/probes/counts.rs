@@ -2,6 +2,7 @@
 
 use super::{Change, Grid, Probe};
 use crate::Component;
+use crate::pool::{Pool, Word};
 
 /// What the counters of one run share.
 pub struct Sheet<'a> {
@@ -61,20 +62,21 @@ impl Probe for Counter<'_> {
         true
     }
 
-    fn replace(&mut self, change: Change, old: &mut [u32], new: &[u32]) {
-        self.add(change.component, |lane| old[lane] ^ new[lane]);
-        old.copy_from_slice(new);
+    fn replace(&mut self, change: Change, old: Word, new: Word, pool: &Pool) {
+        self.add(change.component, |lane| {
+            pool.lane(old, lane) ^ pool.lane(new, lane)
+        });
     }
 
-    fn weigh(&mut self, component: Component, values: &[u32]) {
-        self.add(component, |lane| values[lane]);
+    fn weigh(&mut self, component: Component, word: Word, pool: &Pool) {
+        self.add(component, |lane| pool.lane(word, lane));
     }
 
     fn set_sampling(&mut self, sampling: bool) {
         self.sampling = sampling;
     }
 
-    fn end_sample(&mut self) {
+    fn end_sample(&mut self, _pool: &Pool) {
         self.position += 1;
         while self
             .ahead

@@ -10,6 +10,7 @@ use super::stack::{CallStack, combine};
 use super::{Change, Probe};
 use crate::Component;
 use crate::kernels::MOST_COUNTED_LANES;
+use crate::pool::{Pool, Word};
 
 /// Where and when an event happens.
 #[derive(Clone, Copy, Debug)]
@@ -29,9 +30,10 @@ pub struct Event {
 pub trait Sink: Sized {
     fn select(&self, lanes: &[usize]) -> Self;
     fn wants(&self, component: Component) -> bool;
-    /// Must copy `new` over `old`.
-    fn flips(&mut self, event: Event, old: &mut [u32], new: &[u32]);
-    fn values(&mut self, event: Event, values: &[u32]);
+    fn flips(&mut self, event: Event, old: Word, new: Word, pool: &Pool);
+    fn values(&mut self, event: Event, word: Word, pool: &Pool) {
+        self.flips(event, Word::same(0), word, pool);
+    }
     fn entered(&mut self, _stack: &CallStack) {}
     fn captures_at(&self, _address: u32) -> bool {
         false
@@ -119,7 +121,7 @@ impl<S: Sink> Probe for Namer<S> {
     }
 
     #[inline]
-    fn replace(&mut self, change: Change, old: &mut [u32], new: &[u32]) {
+    fn replace(&mut self, change: Change, old: Word, new: Word, pool: &Pool) {
         let place = &mut self.place;
         let earlier = match change.component {
             Component::MemoryCell => place.cell_writers.insert(change.place, place.address),
@@ -128,17 +130,16 @@ impl<S: Sink> Probe for Namer<S> {
         if place.sampling {
             let event = place.event(change.component, earlier);
             if self.sink.wants(change.component) {
-                return self.sink.flips(event, old, new);
+                self.sink.flips(event, old, new, pool);
             }
         }
-        crate::row::copy(old, new);
     }
 
     #[inline]
-    fn weigh(&mut self, component: Component, values: &[u32]) {
+    fn weigh(&mut self, component: Component, word: Word, pool: &Pool) {
         let event = self.place.event(component, None);
         if self.sink.wants(component) {
-            self.sink.values(event, values);
+            self.sink.values(event, word, pool);
         }
     }
 
@@ -150,7 +151,7 @@ impl<S: Sink> Probe for Namer<S> {
         self.place.sampling = sampling;
     }
 
-    fn end_sample(&mut self) {
+    fn end_sample(&mut self, _pool: &Pool) {
         self.place.sample += 1;
     }
 

@@ -8,13 +8,14 @@ pub mod recorder;
 pub mod signal;
 pub mod stack;
 pub mod tally;
+pub mod teller;
 pub mod timeline;
 pub mod words;
 
 pub use grid::Grid;
 
 use crate::micro::{Micro, Place, Slot};
-use crate::row::Rows;
+use crate::pool::{Pool, Slots, Word};
 use crate::{Component, DependenceKind};
 
 /// A register, latch or memory word that takes a new value.
@@ -64,27 +65,17 @@ pub trait Probe: Sized {
         false
     }
 
-    /// Must copy `new` over `old`.
-    #[inline(always)]
-    fn replace(&mut self, _change: Change, old: &mut [u32], new: &[u32]) {
-        crate::row::copy(old, new);
-    }
+    /// The words can be read from the pool until the cycle ends.
+    fn replace(&mut self, _change: Change, _old: Word, _new: Word, _pool: &Pool) {}
 
-    /// A register or a compare received these values while sampling.
-    fn weigh(&mut self, _component: Component, _values: &[u32]) {}
+    /// A register or a compare received this word while sampling.
+    fn weigh(&mut self, _component: Component, _word: Word, _pool: &Pool) {}
 
     /// A latch took over what another holds, without leaking.
     fn inherit(&mut self, _heir: Change, _from: Change) {}
 
-    /// Whether `operands` and `result` may stand for the `replace`s and the `weigh` that they sum up.
-    fn takes_fused(&self) -> bool {
-        false
-    }
-    fn operands(&mut self, _ports: [&mut [u32]; 2], _new: [&[u32]; 2]) {}
-    fn result(&mut self, _bus: &mut [u32], _register: &mut [u32], _new: &[u32]) {}
-
     fn set_sampling(&mut self, _sampling: bool) {}
-    fn end_sample(&mut self) {}
+    fn end_sample(&mut self, _pool: &Pool) {}
     fn begin_call(&mut self, _number: usize, _recorded: bool) {}
     /// Repeated if the group splits on the instruction's IT condition.
     fn begin_instruction(&mut self, _address: u32) {}
@@ -98,10 +89,10 @@ pub trait Probe: Sized {
     fn jumped(&mut self, _address: u32) {}
     fn observe(&mut self, _observation: Observation) {}
     fn written(&mut self, _address: u32, _bytes: &[u8]) {}
-    fn before(&mut self, _micro: &Micro, _rows: &Rows) {}
-    fn loaded(&mut self, _to: Slot, _place: Place, _signed: bool, _rows: &Rows) {}
+    fn before(&mut self, _micro: &Micro, _slots: &Slots) {}
+    fn loaded(&mut self, _to: Slot, _place: Place, _signed: bool, _slots: &Slots) {}
     /// Whether the test is to come out the other way.
-    fn overrules(&mut self, _test: Test, _rows: &Rows) -> bool {
+    fn overrules(&mut self, _test: Test, _slots: &Slots) -> bool {
         false
     }
     /// The group has done its last step.

@@ -7,18 +7,13 @@ use leakbench_cpu::gaussian::LARGEST_DEVIATE;
 
 use super::{Change, Grid, Probe};
 use crate::error::require;
-use crate::kernels::{Kernels, noise};
+use crate::kernels::{Kernels, Signal, noise};
+use crate::pool::{Pool, Word};
 use crate::row::Row;
 use crate::{Component, Error, Weights};
 
 /// With noise, a step of at most 1/32 deviation adds less than 1/12,000 to its variance.
 const STEPS_PER_DEVIATION: f64 = 32.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    TraceMajor,
-    SampleMajor,
-}
 
 #[derive(Clone, Debug)]
 pub struct Recording {
@@ -31,7 +26,6 @@ pub struct Recording {
     pub window: Range<u64>,
     /// Whether a trace that ends before the window goes on as an idle processor's: with noise alone.
     pub padded: bool,
-    pub order: Order,
 }
 
 impl Recording {
@@ -59,7 +53,6 @@ impl Recording {
             indices: None,
             window: 0..u64::MAX,
             padded: false,
-            order: Order::SampleMajor,
         })
     }
 
@@ -96,7 +89,7 @@ pub struct Recorder<'a> {
     /// Whether the present sample is being taken and will be kept.
     live: bool,
     position: u64,
-    signal: Row,
+    signal: Signal,
     stream: [Row; 3],
     /// The noise of the present even sample and of the odd one after it.
     noise: [Row; 2],
@@ -107,17 +100,17 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(tape: &'a Tape<'a>, lanes: Vec<usize>) -> Self {
-        let (recording, zeros) = (tape.recording, || Row::zeros(lanes.len()));
+        let (recording, zeros) = (tape.recording, || Row::padded(lanes.len()));
         Self {
             tape,
             weights: recording.weights,
             sampling: false,
             live: false,
             position: 0,
-            signal: zeros(),
+            signal: Signal::default(),
             stream: [zeros(), zeros(), zeros()],
             noise: [zeros(), zeros()],
-            rounded: vec![0; lanes.len()],
+            rounded: vec![0; zeros().len()],
             gain: (recording.weights.unit / recording.scale) as f32,
             deviation: (recording.noise / recording.scale) as f32,
             lanes,
@@ -145,37 +138,24 @@ impl<'a> Recorder<'a> {
         kernels.draw_normals([a, b, c], offset as u32, first, second, self.deviation);
     }
 
-    fn keep_sample(&mut self) {
-        let Tape {
-            recording,
-            kernels,
-            lanes,
-            kept,
-            samples,
-            clipped,
-        } = self.tape;
-        let (column, columns) = (
-            (self.position - kept.start) as usize,
-            (kept.end - kept.start) as usize,
-        );
-        let (first, width) = (self.lanes[0], self.lanes.len());
+    fn keep_sample(&mut self, pool: &Pool) {
+        let tape = self.tape;
         let noise = &self.noise[self.position as usize % 2];
-        let largest = kernels.quantise(&mut self.rounded, &mut self.signal, noise, self.gain);
-        if recording.order == Order::SampleMajor && self.lanes[width - 1] == first + width - 1 {
-            // SAFETY: these are this group's lanes, and a lane belongs to one group.
-            unsafe { samples.stream(column * lanes + first, &self.rounded) };
-        } else {
-            let (lane_step, offset) = match recording.order {
-                Order::SampleMajor => (1, column * lanes),
-                Order::TraceMajor => (columns, column),
-            };
-            for (&number, &sample) in self.lanes.iter().zip(&self.rounded) {
-                // SAFETY: likewise.
-                unsafe { samples.part(number * lane_step + offset, 1)[0] = sample };
-            }
+        tape.kernels
+            .sample(&mut self.rounded, &self.signal, pool, noise, self.gain);
+        if self.signal.exceeds(tape.recording.weights.ceiling(), pool) {
+            tape.clipped.store(true, Ordering::Relaxed);
         }
-        if largest > recording.weights.ceiling() {
-            clipped.store(true, Ordering::Relaxed);
+        self.signal.clear();
+        let column = (self.position - tape.kept.start) as usize * tape.lanes;
+        let (first, width) = (self.lanes[0], self.lanes.len());
+        if self.lanes[width - 1] == first + width - 1 {
+            // SAFETY: these are this group's lanes, and a lane belongs to one group.
+            return unsafe { tape.samples.stream(column + first, &self.rounded[..width]) };
+        }
+        for (&number, &sample) in self.lanes.iter().zip(&self.rounded) {
+            // SAFETY: likewise.
+            unsafe { tape.samples.part(column + number, 1)[0] = sample };
         }
     }
 }
@@ -188,13 +168,13 @@ impl Drop for Recorder<'_> {
 
 impl Probe for Recorder<'_> {
     fn select(&self, lanes: &[usize]) -> Self {
-        let select = |row: &Row| row.select(self.lanes.len(), lanes);
+        let select = |row: &Row| row.padded_choice(lanes);
         Self {
             lanes: lanes.iter().map(|&lane| self.lanes[lane]).collect(),
-            signal: select(&self.signal),
+            signal: self.signal.clone(),
             stream: self.stream.each_ref().map(select),
             noise: self.noise.each_ref().map(select),
-            rounded: vec![0; lanes.len()],
+            rounded: vec![0; Row::padded(lanes.len()).len()],
             ..*self
         }
     }
@@ -205,51 +185,17 @@ impl Probe for Recorder<'_> {
     }
 
     #[inline]
-    fn replace(&mut self, change: Change, old: &mut [u32], new: &[u32]) {
-        match self.weight(change.component) {
-            weight @ 1.. if self.live => {
-                self.tape
-                    .kernels
-                    .add_distance(&mut self.signal, old, new, weight)
-            }
-            _ => old.copy_from_slice(new),
+    fn replace(&mut self, change: Change, old: Word, new: Word, _pool: &Pool) {
+        if let (true, weight @ 1..) = (self.live, self.weight(change.component)) {
+            self.signal.add_distance(old, new, weight);
         }
     }
 
     #[inline]
-    fn weigh(&mut self, component: Component, values: &[u32]) {
+    fn weigh(&mut self, component: Component, word: Word, _pool: &Pool) {
         if self.live {
-            let weight = self.weight(component);
-            self.tape
-                .kernels
-                .add_weight(&mut self.signal, values, weight);
+            (self.signal).add_distance(Word::same(0), word, self.weight(component));
         }
-    }
-
-    #[inline]
-    fn takes_fused(&self) -> bool {
-        self.live
-    }
-
-    #[inline]
-    fn operands(&mut self, [port_a, port_b]: [&mut [u32]; 2], new: [&[u32]; 2]) {
-        let weights = [Component::PortA, Component::PortB].map(|part| self.weight(part));
-        self.tape
-            .kernels
-            .add_operands(&mut self.signal, port_a, port_b, new, weights);
-    }
-
-    #[inline]
-    fn result(&mut self, bus: &mut [u32], register: &mut [u32], new: &[u32]) {
-        let weights = [
-            Component::ResultBus,
-            Component::RegisterOverwrite,
-            Component::Value,
-        ]
-        .map(|part| self.weight(part));
-        self.tape
-            .kernels
-            .add_result(&mut self.signal, bus, register, new, weights);
     }
 
     fn set_sampling(&mut self, sampling: bool) {
@@ -257,7 +203,7 @@ impl Probe for Recorder<'_> {
         self.live = sampling && self.tape.kept.contains(&self.position);
     }
 
-    fn end_sample(&mut self) {
+    fn end_sample(&mut self, pool: &Pool) {
         // A stream must be followed from the start of its block, even if the window opens later.
         let noisy = self.tape.kept.start / noise::BLOCK * noise::BLOCK..self.tape.kept.end;
         if self.deviation > 0.0 && self.position.is_multiple_of(2) && noisy.contains(&self.position)
@@ -265,7 +211,7 @@ impl Probe for Recorder<'_> {
             self.draw_noise();
         }
         if self.live {
-            self.keep_sample();
+            self.keep_sample(pool);
         }
         self.position += 1;
         self.set_sampling(self.sampling);
@@ -275,7 +221,7 @@ impl Probe for Recorder<'_> {
         if self.tape.recording.padded {
             self.set_sampling(true);
             while self.position < self.tape.kept.end {
-                self.end_sample();
+                self.end_sample(&Pool::new(0));
             }
         }
     }

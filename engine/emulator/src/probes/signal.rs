@@ -1,6 +1,7 @@
 //! The probe of a single stepped processor: noise-free samples, for as long as they are wanted.
 
 use super::{Change, Probe};
+use crate::pool::{Pool, Word};
 use crate::{Component, Weights};
 
 #[derive(Clone)]
@@ -32,16 +33,15 @@ impl Probe for Signal {
     }
 
     #[inline]
-    fn replace(&mut self, change: Change, old: &mut [u32], new: &[u32]) {
+    fn replace(&mut self, change: Change, old: Word, new: Word, pool: &Pool) {
         if self.sampling {
-            self.sum +=
-                self.weights.multiples[change.component as usize] * (old[0] ^ new[0]).count_ones();
+            let flips = pool.lane(old, 0) ^ pool.lane(new, 0);
+            self.sum += self.weights.multiples[change.component as usize] * flips.count_ones();
         }
-        old[0] = new[0];
     }
 
-    fn weigh(&mut self, component: Component, values: &[u32]) {
-        self.sum += self.weights.multiples[component as usize] * values[0].count_ones();
+    fn weigh(&mut self, component: Component, word: Word, pool: &Pool) {
+        self.sum += self.weights.multiples[component as usize] * pool.lane(word, 0).count_ones();
     }
 
     fn set_sampling(&mut self, sampling: bool) {
@@ -51,7 +51,7 @@ impl Probe for Signal {
         }
     }
 
-    fn end_sample(&mut self) {
+    fn end_sample(&mut self, _pool: &Pool) {
         self.samples
             .push((f64::from(std::mem::take(&mut self.sum)) * self.weights.unit) as f32);
     }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Change, Probe};
 use crate::Component;
+use crate::pool::{Pool, Word};
 
 const NOBODY: i64 = -1;
 
@@ -23,19 +24,21 @@ pub struct Follower<'a> {
     timeline: Timeline,
     sampling: bool,
     address: i64,
-    writers: FxHashMap<Change, i64>,
+    row_writers: [i64; 256],
+    cell_writers: FxHashMap<u32, i64>,
     earlier: [i64; Component::COUNT],
 }
 
 impl<'a> Follower<'a> {
     pub fn new(finished: &'a Mutex<Timeline>) -> Self {
-        let (timeline, writers) = Default::default();
+        let (timeline, cell_writers) = Default::default();
         Self {
             finished,
             timeline,
             sampling: false,
             address: NOBODY,
-            writers,
+            row_writers: [NOBODY; 256],
+            cell_writers,
             earlier: [NOBODY; Component::COUNT],
         }
     }
@@ -50,26 +53,28 @@ impl Probe for Follower<'_> {
         true
     }
 
-    fn replace(&mut self, change: Change, old: &mut [u32], new: &[u32]) {
-        let writer = self.writers.insert(change, self.address).unwrap_or(NOBODY);
+    fn replace(&mut self, change: Change, _old: Word, _new: Word, _pool: &Pool) {
+        let writer = match change.component {
+            Component::MemoryCell => self.cell_writers.entry(change.place).or_insert(NOBODY),
+            _ => &mut self.row_writers[change.place as usize],
+        };
+        let writer = std::mem::replace(writer, self.address);
         let earlier = &mut self.earlier[change.component as usize];
         // Of two changes in one cycle, the first says more: the second usually follows this same instruction.
         if self.sampling && *earlier == NOBODY {
             *earlier = writer;
         }
-        old.copy_from_slice(new);
     }
 
     fn inherit(&mut self, heir: Change, from: Change) {
-        let writer = self.writers.get(&from).copied().unwrap_or(NOBODY);
-        self.writers.insert(heir, writer);
+        self.row_writers[heir.place as usize] = self.row_writers[from.place as usize];
     }
 
     fn set_sampling(&mut self, sampling: bool) {
         self.sampling = sampling;
     }
 
-    fn end_sample(&mut self) {
+    fn end_sample(&mut self, _pool: &Pool) {
         self.timeline.addresses.push(self.address);
         for (column, earlier) in self.timeline.earlier.iter_mut().zip(&mut self.earlier) {
             column.push(std::mem::replace(earlier, NOBODY));
@@ -77,8 +82,7 @@ impl Probe for Follower<'_> {
     }
 
     fn begin_call(&mut self, _number: usize, _recorded: bool) {
-        self.writers
-            .retain(|change, _| change.component == Component::MemoryCell);
+        self.row_writers.fill(NOBODY);
     }
 
     fn begin_instruction(&mut self, address: u32) {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Grid;
 use super::events::{Event, Sink};
 use crate::Component;
+use crate::pool::{Pool, Word};
 
 /// The first three are indexed by chosen event, then by lane.
 #[derive(Clone, Debug, Default)]
@@ -37,24 +38,6 @@ pub struct Reader<'a> {
     pub lanes: Vec<usize>,
 }
 
-impl Reader<'_> {
-    #[inline]
-    fn read(&self, event: Event, held: &[u32], leaked: impl Fn(usize) -> u32) {
-        let Some(row) = self.form.rows.get(&event.name) else {
-            return;
-        };
-        for (lane, number) in self.lanes.iter().enumerate() {
-            let offset = row * self.form.lanes + number;
-            // SAFETY: this is one of this group's lanes, and a lane belongs to one group.
-            unsafe {
-                self.form.leaked.part(offset, 1)[0] = leaked(lane);
-                self.form.held.part(offset, 1)[0] = held[lane];
-                self.form.reached.part(offset, 1)[0] = true;
-            }
-        }
-    }
-}
-
 impl Sink for Reader<'_> {
     fn select(&self, lanes: &[usize]) -> Self {
         Self {
@@ -67,13 +50,20 @@ impl Sink for Reader<'_> {
         true
     }
 
-    fn flips(&mut self, event: Event, old: &mut [u32], new: &[u32]) {
-        self.read(event, new, |lane| old[lane] ^ new[lane]);
-        crate::row::copy(old, new);
-    }
-
-    fn values(&mut self, event: Event, values: &[u32]) {
-        self.read(event, values, |lane| values[lane]);
+    #[inline]
+    fn flips(&mut self, event: Event, old: Word, new: Word, pool: &Pool) {
+        let Some(row) = self.form.rows.get(&event.name) else {
+            return;
+        };
+        for (lane, number) in self.lanes.iter().enumerate() {
+            let (offset, held) = (row * self.form.lanes + number, pool.lane(new, lane));
+            // SAFETY: this is one of this group's lanes, and a lane belongs to one group.
+            unsafe {
+                self.form.leaked.part(offset, 1)[0] = pool.lane(old, lane) ^ held;
+                self.form.held.part(offset, 1)[0] = held;
+                self.form.reached.part(offset, 1)[0] = true;
+            }
+        }
     }
 
     fn captures_at(&self, address: u32) -> bool {

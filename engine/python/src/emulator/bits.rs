@@ -19,16 +19,24 @@ type Table<T> = Py<PyArray2<T>>;
 #[pymethods]
 impl Tally {
     #[new]
-    #[pyo3(signature = (components, part = 0, parts = 1))]
-    fn new(components: Vec<String>, part: u64, parts: u64) -> PyResult<Self> {
+    #[pyo3(signature = (components, part = 0, parts = 1, recycled = None))]
+    fn new(
+        components: Vec<String>,
+        part: u64,
+        parts: u64,
+        recycled: Option<&mut Self>,
+    ) -> PyResult<Self> {
         let components: Result<Vec<_>, _> = components
             .iter()
             .map(|name| Component::named(name))
             .collect();
-        components
-            .and_then(|components| engine::Tally::new(&components, part, parts))
-            .map(Self)
-            .map_err(raise)
+        let choice = components
+            .and_then(|components| engine::Choice::new(&components, part, parts))
+            .map_err(raise)?;
+        Ok(Self(recycled.map_or_else(
+            || engine::Tally::new(choice),
+            |old| old.0.recycled(choice),
+        )))
     }
 
     fn __len__(&self) -> usize {
@@ -45,11 +53,13 @@ impl Tally {
     }
 
     fn counts(&self, py: Python<'_>) -> PyResult<(Events, Column<u32>, Table<u32>)> {
-        let sums = self.0.sums();
-        let ones = sums.iter().flat_map(engine::Sums::ones).collect();
+        let sums: Vec<_> = (0..self.__len__())
+            .map(|event| self.0.sums(event))
+            .collect();
+        let ones = sums.iter().flat_map(|sums| sums.ones()).collect();
         Ok((
             Events::new(py, self.0.events()),
-            column(py, sums, |sums| sums.lanes),
+            column(py, &sums, |sums| sums.lanes),
             table(py, ones, [sums.len(), 32])?,
         ))
     }

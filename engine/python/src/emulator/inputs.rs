@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leakbench_emulator as engine;
-use leakbench_emulator::{Bytes, Limits, Order, RegionKind, Step, Weights, Words};
+use leakbench_emulator::{Bytes, Limits, RegionKind, Step, Weights, Words};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -137,7 +137,7 @@ pub struct Recording(pub engine::Recording);
 #[pymethods]
 impl Recording {
     #[new]
-    #[pyo3(signature = (weights, *, noise = 0.0, seed = 0, indices = None, window = None, padded = false, order = "F"))]
+    #[pyo3(signature = (weights, *, noise = 0.0, seed = 0, indices = None, window = None, padded = false))]
     fn new(
         weights: &Bound<'_, PyMapping>,
         noise: f64,
@@ -145,7 +145,6 @@ impl Recording {
         indices: Option<PyReadonlyArray1<u64>>,
         window: Option<(u64, u64)>,
         padded: bool,
-        order: &str,
     ) -> PyResult<Self> {
         let mut recording =
             engine::Recording::new(self::weights(weights)?, noise).map_err(raise)?;
@@ -154,15 +153,7 @@ impl Recording {
         if let Some((start, stop)) = window {
             (recording.window, recording.padded) = (start..stop, padded);
         }
-        recording.order = match order {
-            "C" => Order::TraceMajor,
-            "F" => Order::SampleMajor,
-            _ => {
-                return Err(PyValueError::new_err(format!(
-                    "the order is C or F, not '{order}'"
-                )));
-            }
-        };
+
         Ok(Self(recording))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use leakbench_emulator as engine;
-use leakbench_emulator::{Component, Core, Order, Step};
+use leakbench_emulator::{Component, Core, Step};
 use numpy::npyffi::NPY_ORDER;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
@@ -241,11 +241,10 @@ impl Machine {
                 actual => {
                     self.last_length
                         .store(actual.unwrap_or(0), Ordering::Relaxed);
-                    let order = match recording.order {
-                        Order::SampleMajor => NPY_ORDER::NPY_FORTRANORDER,
-                        Order::TraceMajor => NPY_ORDER::NPY_CORDER,
-                    };
-                    let samples = samples.reshape_with_order(shape, order)?.unbind();
+
+                    let samples = samples
+                        .reshape_with_order(shape, NPY_ORDER::NPY_FORTRANORDER)?
+                        .unbind();
                     return Run::new(py, run, actual.map(|_| samples));
                 }
             }

@@ -7,7 +7,7 @@ use crate::flow::shadow::{Class, Origins, Shadow, Tracked};
 use crate::flow::sites::SiteKind;
 use crate::kernels::Op;
 use crate::micro::{Place, Slot, latch};
-use crate::row::Rows;
+use crate::pool::Slots;
 use crate::{Component, RegionKind};
 
 /// The most bytes that a store to a secret address is spread over.
@@ -17,10 +17,10 @@ const WIDEST_SECRET_STORE: u64 = 4096;
 const WIDEST_PUBLIC_ACCESS: u64 = 64;
 
 impl Tracker<'_> {
-    pub(super) fn load(&mut self, to: Slot, place: Place, signed: bool, rows: &Rows) {
+    pub(super) fn load(&mut self, to: Slot, place: Place, signed: bool, rows: &Slots) {
         let address = self.locate(place, rows);
         let bits = u32::MAX >> (32 - 8 * u32::from(place.size));
-        let mut word = Tracked::constant(rows[usize::from(to)][0] & bits);
+        let mut word = Tracked::constant(rows.first(to) & bits);
         let (kind, chooser) = (self.memory.kind(address.value), address.shadow.origins);
         let mut on_bus = Origins::NONE;
         let mut opaque = address.shadow.unknown() != 0;
@@ -57,7 +57,7 @@ impl Tracker<'_> {
         self.cross(Component::LoadBus, word.shadow.origins | chooser, on_bus);
     }
 
-    pub(super) fn store(&mut self, from: Slot, place: Place, rows: &Rows) {
+    pub(super) fn store(&mut self, from: Slot, place: Place, rows: &Slots) {
         let (address, word) = (self.locate(place, rows), self.word(from, rows));
         let moved = word.shadow.origins | address.shadow.origins;
         let is_secret = address.shadow.origins.meets(Origins::SECRET);
@@ -116,7 +116,7 @@ impl Tracker<'_> {
     }
 
     #[inline]
-    fn locate(&mut self, place: Place, rows: &Rows) -> Tracked {
+    fn locate(&mut self, place: Place, rows: &Slots) -> Tracked {
         let mut address = self.word(place.base, rows);
         if address.shadow.unknown() == 0 {
             address.value = address.value.wrapping_add(place.offset);

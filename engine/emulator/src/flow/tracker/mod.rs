@@ -16,9 +16,9 @@ use super::shadow::{Origins, Shadow, Tracked};
 use super::sites::{Comparison, Event, Site, SiteKind, Touch};
 use super::{Flow, Question};
 use crate::micro::{Micro, Place, Slot};
+use crate::pool::Slots;
 use crate::probes::stack::combine;
 use crate::probes::{Probe, Test};
-use crate::row::Rows;
 use crate::{Call, Core, Fault, Machine, RegionKind, Step};
 
 pub struct Tracker<'a> {
@@ -236,11 +236,11 @@ impl<'a> Tracker<'a> {
     }
 
     /// The program has called the marker with a pointer and a length.
-    fn declare(&mut self, rows: &Rows) {
-        let first = usize::from(self.core.argument_registers().start);
-        let (start, length) = (rows[first][0], rows[first + 1][0]);
+    fn declare(&mut self, rows: &Slots) {
+        let first = self.core.argument_registers().start;
+        let (start, length) = (rows.first(first), rows.first(first + 1));
         self.markers
-            .insert(rows[usize::from(self.core.link_register())][0] & !1);
+            .insert(rows.first(self.core.link_register()) & !1);
         if self.memory.kind(start) != Some(RegionKind::Ram)
             || !self.memory.in_one_area(start, length.into())
         {
@@ -319,7 +319,7 @@ impl Probe for Tracker<'_> {
     }
 
     #[inline]
-    fn before(&mut self, micro: &Micro, rows: &Rows) {
+    fn before(&mut self, micro: &Micro, rows: &Slots) {
         if std::mem::take(&mut self.present.is_marker) {
             self.declare(rows);
         }
@@ -327,11 +327,11 @@ impl Probe for Tracker<'_> {
     }
 
     #[inline]
-    fn loaded(&mut self, to: Slot, place: Place, signed: bool, rows: &Rows) {
+    fn loaded(&mut self, to: Slot, place: Place, signed: bool, rows: &Slots) {
         self.load(to, place, signed, rows);
     }
 
-    fn overrules(&mut self, test: Test, rows: &Rows) -> bool {
+    fn overrules(&mut self, test: Test, rows: &Slots) -> bool {
         let mut word = self.word(test.row, rows);
         let holds = (word.value & 1 == 1) == test.expected;
         let kind = if test.branches {

@@ -1,32 +1,26 @@
 //! What each micro-operation does to the shadows of registers, flags and buses.
 
 use super::{Block, Tracker};
-use crate::Component;
+
 use crate::flow::graph::{Source, Term};
 use crate::flow::shadow::{Origins, Shadow, Tracked};
 use crate::flow::sites::{Comparison, Event, SiteKind};
 use crate::flow::{reveal, rules};
 use crate::image::RETURN_ADDRESS;
 use crate::kernels::Op;
-use crate::micro::{Micro, PerLane, Slot, Value, latch, slot};
-use crate::row::Rows;
+use crate::micro::{Micro, PerLane, Slot, Value, slot};
+use crate::pool::Slots;
 
 impl Tracker<'_> {
     #[inline]
-    pub(super) fn step(&mut self, micro: &Micro, rows: &Rows) {
+    pub(super) fn step(&mut self, micro: &Micro, rows: &Slots) {
         match *micro {
             Micro::Compute { op, to, a, b, c } => self.compute(op, to, (a, b, c), rows),
             Micro::PerLane(ref operation) => self.per_lane(operation, rows),
             Micro::Drive { latch, from, .. } => self.drive(latch, self.origins(from)),
-            Micro::Operands([a, b]) => {
-                self.drive(latch(Component::PortA), self.origins(a));
-                self.drive(latch(Component::PortB), self.origins(b));
-            }
+
             Micro::Write { register, from } => self.assign(register, self.word(from, rows), rows),
-            Micro::Result { register, from } => {
-                self.drive(latch(Component::ResultBus), self.origins(from));
-                self.assign(register, self.word(from, rows), rows);
-            }
+
             Micro::Store { from, place } => self.store(from, place, rows),
             Micro::TimingOperand(row) => {
                 if self.slots[usize::from(row)].unknown() != 0 {
@@ -59,9 +53,9 @@ impl Tracker<'_> {
     }
 
     #[inline]
-    pub(super) fn word(&self, row: Slot, rows: &Rows) -> Tracked {
+    pub(super) fn word(&self, row: Slot, rows: &Slots) -> Tracked {
         Tracked {
-            value: rows[usize::from(row)][0],
+            value: rows.first(row),
             shadow: self.slots[usize::from(row)],
         }
     }
@@ -109,7 +103,7 @@ impl Tracker<'_> {
     }
 
     #[inline]
-    fn compute(&mut self, op: Op, to: Slot, (a, b, c): (Slot, Value, Slot), rows: &Rows) {
+    fn compute(&mut self, op: Op, to: Slot, (a, b, c): (Slot, Value, Slot), rows: &Slots) {
         let second = match b {
             Value::Row(row) => self.word(row, rows),
             Value::Constant(value) => Tracked::constant(value),
@@ -120,7 +114,7 @@ impl Tracker<'_> {
             Op::Equal | Op::Less | Op::Below | Op::SameSign | Op::Higher | Op::Greater
         ) {
             let difference = if (slot::N..=slot::V).contains(&a) {
-                rows[usize::from(slot::Z)][0]
+                rows.first(slot::Z)
             } else {
                 inputs[0].value.wrapping_sub(second.value)
             };
@@ -151,7 +145,7 @@ impl Tracker<'_> {
 
     /// Writes a register or a flag, as far as the IT condition allows.
     #[inline]
-    fn assign(&mut self, to: Slot, mut new: Tracked, rows: &Rows) {
+    fn assign(&mut self, to: Slot, mut new: Tracked, rows: &Slots) {
         self.touch(new.shadow.origins, self.origins(to));
         if let Some((condition, expected)) = self.present.condition {
             let old = self.word(to, rows);
@@ -175,7 +169,7 @@ impl Tracker<'_> {
         self.slots[usize::from(to)] = new.shadow;
     }
 
-    fn per_lane(&mut self, operation: &PerLane, rows: &Rows) {
+    fn per_lane(&mut self, operation: &PerLane, rows: &Slots) {
         let inputs = operation.inputs.iter();
         let origins = inputs.fold(Origins::NONE, |all, &input| all | self.origins(input));
         self.touch(origins, Origins::NONE);
@@ -197,7 +191,7 @@ impl Tracker<'_> {
         }
     }
 
-    fn jump(&mut self, target: Tracked, rows: &Rows) {
+    fn jump(&mut self, target: Tracked, rows: &Slots) {
         self.add_edge(target.value);
         if target.shadow.origins != Origins::NONE {
             self.reach(SiteKind::Jump, target, Some(target.value & !1));
