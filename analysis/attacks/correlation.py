@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from leakbench._engine import correlation as kernel
 from leakbench.analysis.attacks.columns import LANES, Columns
-from leakbench.base.attack import Prediction, weight
+from leakbench.base.attack import Prediction
 from leakbench.base.ciphers import Bytes
 from leakbench.base.errors import LeakbenchError
 
@@ -79,15 +78,9 @@ class Sums:
     def _question(self) -> Any:
         tables, counts = self._tables, self._counts.astype(np.float64)
         if tables.ndim == 2:
-            signs = _walsh_matrix(tables.shape[1])
-            predictions, spectra = tables @ signs / len(signs), (counts @ signs)[:, None]
-            sums, squares = (
-                ((spectra * (power @ signs)).reshape(-1, len(signs)) @ signs).reshape(
-                    len(counts), -1, len(signs)
-                )
-                / len(signs)
-                for power in (tables, tables**2)
-            )
+            size = tables.shape[1]
+            predictions, spectra = _walsh(tables) / size, _walsh(counts)[:, None]
+            sums, squares = (_walsh(spectra * _walsh(power)) / size for power in (tables, tables**2))
         else:
             predictions = tables
             sums, squares = (np.tensordot(counts, power, (1, 2)) for power in (tables, tables**2))
@@ -102,7 +95,9 @@ def not_finite() -> LeakbenchError:
     return LeakbenchError("The traces hold NaN or infinite samples. Remove those traces, or --crop.")
 
 
-@cache
-def _walsh_matrix(size: int) -> NDArray[np.float64]:
-    values = np.arange(size, dtype=np.uint8)
-    return np.where(weight(values[:, None] & values) & 1, -1.0, 1.0)
+def _walsh(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Transform the last axis. A matrix product would wake BLAS's threads, which then spin beside the engine's."""
+    for _ in range(rows.shape[-1].bit_length() - 1):
+        even, odd = rows[..., ::2], rows[..., 1::2]
+        rows = np.concatenate([even + odd, even - odd], axis=-1)
+    return rows

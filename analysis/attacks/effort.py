@@ -1,18 +1,22 @@
 """How many traces recover a key, from attacks on independent traces."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from leakbench.analysis.attacks.encryptions import MIN_TRACES
 from leakbench.analysis.attacks.ranks import key_rank
 from leakbench.analysis.attacks.replay import Part
-from leakbench.analysis.attacks.search import CANDIDATES, Method, all_likelihoods, run_stages
+from leakbench.analysis.attacks.scores import Stage
+from leakbench.analysis.attacks.search import CANDIDATES, Method, all_likelihoods, along_rivals, run_stages
 from leakbench.base.ciphers import Bytes
 from leakbench.base.traces import TraceSet
 
-_FIRST_COUNT, _GROWTH = 128, 4
-_RESOLUTION = 1.2  # the search ends when a failure and a success are this close
+_RESOLUTION = 2**0.25  # the ratio of one count that may be tried to the next
+_MOST_STEPS = 128
+_FIRST_COUNT, _FIRST_STEP = 128, 4
 _CONFIDENCE = 0.9
 
 # Gives at least so many traces, and their key.
@@ -51,8 +55,11 @@ def measure_effort(method: Callable[[TraceSet], Method], draws: Sequence[Draw], 
     """Attack each draw with up to `limit` traces. Stop early once most have failed."""
     runs: list[int | None] = []
     for draw in draws:
-        start = max(filter(None, runs), default=limit if runs else _FIRST_COUNT)
-        runs.append(_traces_to_key(method, draw, min(start, limit), limit))
+        # The attacks so far tell where to look.
+        start, step = (
+            (summary(runs, limit).traces_to_key or limit, 1) if runs else (_FIRST_COUNT, _FIRST_STEP)
+        )
+        runs.append(_traces_to_key(method, draw, start, step, limit))
         if 2 * runs.count(None) > len(draws):
             break
     return summary(runs, limit)
@@ -70,27 +77,40 @@ def summary(runs: Iterable[int | None], tried: int) -> Effort:
     return Effort(ordered[count // 2], ordered[dropped], ordered[~dropped], confidence(dropped), runs, tried)
 
 
-def _traces_to_key(method: Callable[[TraceSet], Method], draw: Draw, count: int, limit: int) -> int | None:
-    """Find by bisection where the attack starts to succeed. Each try sees only its own first traces."""
+def _traces_to_key(
+    method: Callable[[TraceSet], Method], draw: Draw, start: int, step: int, limit: int
+) -> int | None:
+    """Find where the attack starts to succeed: by widening steps from `start`, and then by bisection."""
+    counts = sorted({min(limit, round(MIN_TRACES * _RESOLUTION**at)) for at in range(_MOST_STEPS)})
+    at, failed, succeeded = min(bisect_left(counts, start), len(counts) - 1), -1, len(counts)
+    traces, key = draw(min(limit, 2 * counts[at]))
+    while succeeded - failed > 1:
+        if len(traces) < counts[at]:
+            traces, key = draw(counts[at])
+        part = Part(traces, range(min(counts[at], len(traces))))  # each try sees only its own first traces
+        failed, succeeded = (failed, at) if _succeeds(method(part), part, key) else (at, succeeded)
+        if failed < 0 or succeeded == len(counts):
+            at = max(0, succeeded - step) if failed < 0 else min(len(counts) - 1, failed + step)
+            step *= 2
+        else:
+            at = (failed + succeeded) // 2
+    return counts[succeeded] if succeeded < len(counts) else None
 
-    def succeeds(n_traces: int) -> bool:
-        part = Part(traces, range(min(n_traces, len(traces))))
-        chosen = method(part)
-        parts = chosen.space.parts(key[None]).ravel()
-        for scorer in chosen.scorers:
-            likelihoods = all_likelihoods(run_stages(chosen.space, scorer, part, [len(part)]))[-1]
-            if key_rank(likelihoods, parts).estimate <= math.log2(CANDIDATES):
+
+def _succeeds(method: Method, traces: TraceSet, key: Bytes) -> bool:
+    """Tell whether the key is among those that `search` would try."""
+    space, counts = method.space, [len(traces)]
+    parts = space.parts(key[None])[0]
+
+    def is_within_reach(stages: Sequence[Stage]) -> bool:
+        rank = key_rank(all_likelihoods(stages)[-1], parts[: len(stages)].ravel())
+        return rank.estimate <= math.log2(CANDIDATES)
+
+    for scorer in method.scorers:
+        if is_within_reach(first := [scorer(traces, [], counts)]):
+            stages = run_stages(space, scorer, traces, counts, first)
+            if any(
+                map(is_within_reach, chain([stages], along_rivals(space, scorer, traces, counts, stages)))
+            ):
                 return True
-        return False
-
-    failed = 0
-    traces, key = draw(count)
-    while not succeeds(count):
-        if count == limit:
-            return None
-        failed, count = count, min(limit, count * _GROWTH)
-        traces, key = draw(count)
-    while count > max(MIN_TRACES, failed * _RESOLUTION, failed + 1):
-        middle = max(MIN_TRACES, round(math.sqrt(failed * count)) or count // 2)
-        failed, count = (failed, middle) if succeeds(middle) else (middle, count)
-    return count
+    return False

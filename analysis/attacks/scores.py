@@ -1,8 +1,8 @@
 """What every distinguisher gives for one stage, and how the boxes' scores become those of the key's parts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from leakbench.base.traces import TraceSet
 
 PartsOfBoxes = Sequence[tuple[int, ...]]
 _DECISIVE = 4.0  # in log-likelihood: the best guess is some 50 times likelier than the next
+_RIVAL = 20.0  # the lead over the third guess that chance does not give
 _PROPAGATION_STEPS = 12
 
 
@@ -40,6 +41,18 @@ class Stage:
     def n_decided(self) -> int:
         second, first = np.sort(self.likelihoods[-1], axis=1)[:, -2:].T
         return int((first - second > _DECISIVE).sum())
+
+    def with_rivals(self) -> Iterator[Self]:
+        """Yield the stage with a part's two best guesses exchanged, for each part in which two stand out.
+
+        A wrong guess can predict another value that really leaks, and then more traces do not dislodge it.
+        """
+        order = np.argsort(self.likelihoods[-1], axis=1)
+        third, second, first = np.take_along_axis(self.likelihoods[-1], order[:, -3:], axis=1).T
+        for part in np.flatnonzero(second - third > np.maximum(first - second, _RIVAL)):
+            likelihoods, pair = self.likelihoods.copy(), order[part, -2:]
+            likelihoods[:, part, pair] = likelihoods[:, part, pair[::-1]]
+            yield replace(self, likelihoods=likelihoods)
 
 
 class Scorer(Protocol):

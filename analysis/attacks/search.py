@@ -1,6 +1,6 @@
 """Runs an attack stage by stage, then tries the likeliest keys against a recorded output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -72,18 +72,32 @@ def search(method: Method, traces: TraceSet, fits: Fits | None, *, with_curve: b
     for scorer in method.scorers[: 1 if method.trusts_first and fits is None else None]:
         is_quick = with_curve and scorer.n_columns <= _WIDE
         counts = curve_counts(scorer, len(traces)) if is_quick else [len(traces)]
-        found = _try_keys(method.space, scorer, run_stages(method.space, scorer, traces, counts), fits)
+        stages = run_stages(method.space, scorer, traces, counts)
+        failed.append(found := _try_keys(method.space, scorer, stages, fits))
         if found.is_settled:
             return found
-        failed.append(found)
+        for others in along_rivals(method.space, scorer, traces, counts, stages) if fits else ():
+            if (found := _try_keys(method.space, scorer, others, fits)).verified:
+                return found
     return failed[0] if method.trusts_first else max(failed, key=lambda found: found.n_decided)
 
 
-def run_stages(space: KeySpace, scorer: Scorer, traces: TraceSet, counts: Sequence[int]) -> list[Stage]:
-    stages: list[Stage] = []
+def run_stages(
+    space: KeySpace, scorer: Scorer, traces: TraceSet, counts: Sequence[int], done: Sequence[Stage] = ()
+) -> list[Stage]:
+    stages = list(done)
     while len(stages) < space.stages:
         stages.append(scorer(traces, [stage.best for stage in stages], counts))
     return stages
+
+
+def along_rivals(
+    space: KeySpace, scorer: Scorer, traces: TraceSet, counts: Sequence[int], stages: Sequence[Stage]
+) -> Iterator[list[Stage]]:
+    """Yield the stages as they turn out if one part before the last takes its second guess."""
+    for at, stage in enumerate(stages[:-1]):
+        for other in stage.with_rivals():
+            yield run_stages(space, scorer, traces, counts, [*stages[:at], other])
 
 
 def all_likelihoods(stages: Sequence[Stage]) -> NDArray[np.float64]:

@@ -71,7 +71,7 @@ class Usage:
     heap_bytes: int
     random_bytes: int  # drawn during the operation
     sharing_random_bytes: int  # drawn beforehand, to share the inputs
-    accesses: tuple[int, int, int] | None  # data read from RAM, read from flash, and written
+    events: tuple[int, int, int, int, int] | None  # as in `emulator.CallResult`
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,11 @@ def choose_cases(subject: Subject, plan: PlanOptions, fixed_sets: int = 1) -> li
         for number in range(fixed_sets if kind == "seeded" else 1)
     ]
     for direction in directions(subject, plan):
-        for route, fixed in product(coverage_of(subject, plan, direction).cases, sets):
+        routes = coverage_of(subject, plan, direction).cases
+        # A wrong tag takes the same paths as a right one, but leaves other values on them.
+        rejects = direction == "decrypt" and subject.build(direction).cipher.authenticates
+        rejections = [(replace(route, forged=True), sets[len(sets) // 2]) for route in routes if rejects]
+        for route, fixed in (*product(routes, sets), *rejections):
             if "plan" not in given:
                 name = "forgery" if route.forged else "secrets"
             elif route.forged and not plan.forges:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Literal
 
 from leakbench.base.notices import Notice, Notices
@@ -72,7 +71,7 @@ def summarise(
         )
         limits.append(Notice("search-limit", text, "blocks"))
     return Coverage(
-        cases=tuple(_with_public_values(runner, run) for run in _fewest(regular)),
+        cases=tuple(_with_public_values(runner, run) for run in fewest_runs(runner)),
         gaps=(*gaps, *_only_in_refusals(runner, regular)),
         ran=frozenset(lists["ran"]),
         secret=frozenset(lists["handled_secret"] | lists["replaced_secret"]),
@@ -92,18 +91,17 @@ def declarations(runner: Runner) -> Notices:
     return tuple(Notice("declared-public", f"Declared public: {name}.", "narrows") for name in named)
 
 
-def _fewest(runs: Sequence[Run]) -> list[Run]:
+def fewest_runs(runner: Runner) -> list[Run]:
     """Cover all that the runs show at a low cost in cycles. A rejection is kept even if it takes the same path."""
     chosen: list[Run] = []
-    shown = {run: _shown_by(run) for run in runs}
+    runs = [run for run in runner.runs if run.is_regular]
+    shown = {run: _shown_by(run, runner.bench.build.cipher.block_bytes) for run in runs}
     for forged in sorted({run.route.forged for run in runs}):
         some = [run for run in runs if run.route.forged == forged]
         first = min(some, key=lambda run: (not run.route.ad_bytes, not run.route.message_bytes, run.cycles))
         picked = [first]
         left = (
-            frozenset[object]()
-            .union(*(shown[run] for run in some))
-            .difference(*(shown[run] for run in chosen))
+            frozenset[int]().union(*(shown[run] for run in some)).difference(*(shown[run] for run in chosen))
         )
         while left := left - shown[picked[-1]]:
             picked.append(max(some, key=lambda run: len(shown[run] & left) / run.cycles))
@@ -117,10 +115,17 @@ def _fewest(runs: Sequence[Run]) -> list[Run]:
     return chosen
 
 
-def _shown_by(run: Run) -> frozenset[object]:
-    """An empty input can take the same path as a short one, but it carries no secret along it."""
-    inputs = ["", *(name for name in ("message_bytes", "ad_bytes") if getattr(run.route, name))]
-    return frozenset([*product(run.edges, inputs), *run.handled_secret])
+def _shown_by(run: Run, block_bytes: int) -> frozenset[int]:
+    """An empty input can take the same path as a short one, but it carries no secret along it.
+
+    Nor does a short block show what a loop does with the rest of its words, so two whole blocks count too.
+    """
+    lengths = run.route.message_bytes, run.route.ad_bytes
+    carried = [0, *(number for number, length in enumerate(lengths, 1) if length)]
+    long = [-number for number, length in enumerate(lengths, 1) if length >= 2 * block_bytes]
+    return frozenset(
+        [*(edge ^ number for edge in run.edges for number in carried), *run.handled_secret, *long]
+    )
 
 
 def _carries_all(others: Sequence[Run], run: Run) -> bool:

@@ -11,7 +11,7 @@ from leakbench.base.progress import progress
 from leakbench.captures.benches.base import Bench, InputTooLongError
 from leakbench.captures.campaigns.plans import Plan
 from leakbench.captures.coverage.gaps import Cause, Guard, forced_gaps, jump_gaps
-from leakbench.captures.coverage.result import Coverage, summarise
+from leakbench.captures.coverage.result import Coverage, fewest_runs, summarise
 from leakbench.captures.coverage.routes import Route
 from leakbench.captures.coverage.runs import TESTS, VALUES, Run, Runner
 from leakbench.captures.firmware.listing import FirmwareFaultError
@@ -68,6 +68,7 @@ class Search:
             guards = self._turn_open_tests()
             if self.lengths_vary:
                 self._fill_empty_inputs()
+                self._empty_each_input()
             gaps = [*forced_gaps(self.runner, guards), *jump_gaps(self.runner, self.lengths_vary)]
         return summarise(self.runner, gaps, self._unfinished, self._faults)
 
@@ -107,6 +108,12 @@ class Search:
                 if run.edges.difference(*(other.edges for other in runs if getattr(other.route, name))):
                     filled: dict[str, Any] = {name: block}
                     self._try(replace(run.route, **filled))
+
+    def _empty_each_input(self) -> None:
+        """Try each path with one input left out, which moves the rest to other places in any count of calls."""
+        for run in fewest_runs(self.runner) if self.runner.instructions["handled_mask"] else ():
+            for emptied in (replace(run.route, ad_bytes=0), replace(run.route, message_bytes=0)):
+                self._try(emptied)
 
     def _sites(self) -> Iterator[emulator.Site]:
         return (site for run in self.runner.runs for site in run.sites)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from leakbench.base.errors import LeakbenchError
@@ -21,6 +21,7 @@ class Listing:
     def __init__(self, architecture: str, read: Callable[[int, int], bytes], elf: Elf | None) -> None:
         self.architecture, self.read, self.elf = architecture, read, elf
         self._sites: dict[int, Site] = {}
+        self.decode = cache(self._decode)
 
     def site(self, address: int) -> Site:
         if address not in self._sites:
@@ -44,7 +45,7 @@ class Listing:
         """Describe the call that returns to an address. Its last two bytes are enough to find its line."""
         return self.site((return_address & ~1) - 2)
 
-    def decode(self, address: int) -> tuple[int, str, str] | None:
+    def _decode(self, address: int) -> tuple[int, str, str] | None:
         """Return the size, mnemonic and operands of an instruction."""
         code = self.read(address, _LONGEST_INSTRUCTION_BYTES)
         return next((row[1:] for row in self._disassembler.disasm_lite(code, address, 1)), None)

@@ -8,7 +8,7 @@ import pytest
 from unicorn import UC_HOOK_CODE, UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE
 
 import leakbench
-from leakbench.jobs.cost.profile import thumb_events
+from leakbench.jobs.cost.profile import events_of
 from tests.commands import invoke, refusal
 from tests.emulator import replay
 from tests.examples import EXAMPLES
@@ -62,7 +62,7 @@ def events_on_unicorn(monkeypatch, target, options):
 )
 def test_the_events_are_those_that_unicorn_counts(monkeypatch, target, options, common):
     with open_campaign(target, board="stm32f0", traces=2, **options) as campaign:
-        ours = thumb_events(campaign.bench.processor, campaign.operations(0, 1))
+        ours = events_of(campaign.bench.processor.usage(campaign.operations(0, 1)))
     assert Counter(vars(ours)) == events_on_unicorn(monkeypatch, target, options)
     assert getattr(ours, common) > 0
 

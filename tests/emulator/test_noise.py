@@ -82,7 +82,7 @@ def test_noise_depends_only_on_seed_trace_and_sample(field):
             machine = {"cpu_path": path, "threads": threads}
             part = noise(300, 500, machine=machine, seed=7, indices=indices, window=(1031, 1900))
             assert np.array_equal(part, field[indices, 1031:1900])
-            
+
     assert not np.array_equal(noise(4, 1024, seed=8), field[:4])
 
 

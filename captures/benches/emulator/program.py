@@ -87,9 +87,7 @@ class Program(ABC):
         stack = int(call.registers[0, stack_register]) - int(call.lowest_stack_pointer[0])
         before = sum(int(other.random_reads[0]) for other in run.calls) - int(call.random_reads[0])
         drawn = 4 * int(call.random_reads[0])
-        return Usage(
-            int(call.cycles[0]), int(call.instructions[0]), stack, 0, drawn, 4 * before, call.accesses
-        )
+        return Usage(int(call.cycles[0]), int(call.instructions[0]), stack, 0, drawn, 4 * before, call.events)
 
 
 def argument_words(architecture: str, arguments: Iterable[int | Wide]) -> list[int]:

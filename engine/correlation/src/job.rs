@@ -31,7 +31,7 @@ impl<'a> Job<'a> {
         Self {
             orders,
             state,
-            scorer: scoring.map(|scoring| Scorer::new(scoring, orders.len(), values)),
+            scorer: scoring.map(|scoring| Scorer::new(scoring, orders.len(), values, path)),
             sums: [(); 2].map(|()| vec![Lanes::ZERO; values]),
             path,
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 pub const LANES: usize = 16;
 
 #[derive(Clone, Copy)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(crate) struct Lanes(pub [f32; LANES]);
 
 impl Lanes {
@@ -39,6 +39,18 @@ impl Lanes {
     #[inline(always)]
     pub fn any_above(self, limit: f32) -> bool {
         self.0.iter().fold(false, |any, &lane| any | (lane > limit))
+    }
+
+    /// The first, if several are equal. At least one lane is above 0.
+    #[inline(always)]
+    pub fn place_of_largest(self) -> usize {
+        // Positive floats sort like their bits, and integers vectorise where floats would not.
+        let bits = std::hint::black_box(self)
+            .0
+            .map(|lane| lane.to_bits() as i32);
+        let largest = bits.into_iter().fold(0, i32::max);
+        let place = |lane: usize| if bits[lane] == largest { lane } else { LANES } as u32;
+        (0..LANES).map(place).fold(u32::MAX, u32::min) as usize
     }
 
     /// Adds by halves, in an order that is the same on every CPU path.

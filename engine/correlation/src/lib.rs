@@ -27,7 +27,7 @@ use order::Order;
 const MOST_TRACES: usize = 1 << 14;
 /// A fixed number, so that results do not depend on the number of cores.
 const MOST_JOBS: usize = 64;
-const LEAST_STRIPS_IN_A_JOB: usize = 4;
+const LEAST_STRIPS_IN_A_JOB: usize = 12;
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 #[error("the arrays do not fit together: {0}")]

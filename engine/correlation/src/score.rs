@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use leakbench_cpu::CpuPath;
+
 use crate::lanes::{LANES, Lanes, end_turn};
 use crate::{Error, require, walsh};
 
@@ -100,6 +102,7 @@ impl Scoring<'_> {
 
 pub(crate) struct Scorer<'a> {
     scoring: &'a Scoring<'a>,
+    path: CpuPath,
     n_traces: f32,
     /// By strip, the mean of each column and one over its centred length.
     strips: Vec<[Lanes; 2]>,
@@ -112,10 +115,11 @@ pub(crate) struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(scoring: &'a Scoring, boxes: usize, values: usize) -> Self {
+    pub fn new(scoring: &'a Scoring, boxes: usize, values: usize, path: CpuPath) -> Self {
         let count: f64 = scoring.counts[..values].iter().map(|&n| f64::from(n)).sum();
         Self {
             scoring,
+            path,
             n_traces: count as f32,
             strips: Vec::new(),
             spectrum: vec![Lanes::ZERO; values],
@@ -157,7 +161,7 @@ impl<'a> Scorer<'a> {
             *copy = *sum;
             end_turn();
         }
-        walsh::transform(&mut self.spectrum);
+        walsh::transform(&mut self.spectrum, self.path);
         self.largest.fill(Lanes::ZERO);
         let models = scoring.models(values);
         for model in 0..models {
@@ -193,7 +197,7 @@ impl<'a> Scorer<'a> {
                     *product = ours * theirs;
                     end_turn();
                 }
-                walsh::transform(&mut self.correlations[..values]);
+                walsh::transform(&mut self.correlations[..values], self.path);
             }
             Predictions::Tables(tables) => {
                 let rows = tables[model * guesses * values..].chunks_exact(values);
@@ -220,7 +224,12 @@ impl<'a> Scorer<'a> {
             let sizes = (*covariances * norm).map(|r| f32::from_bits(r.to_bits() & kept_bits));
             *largest = sizes.max(*largest);
             if sizes.any_above(peak.correlation.abs()) {
-                raise(peak, covariances, norm, positive, first_column, model);
+                let lane = sizes.place_of_largest();
+                *peak = Peak {
+                    correlation: covariances.0[lane] * norm,
+                    column: first_column + lane,
+                    model,
+                };
             }
         }
     }
@@ -282,25 +291,4 @@ fn dot(sums: &[Lanes], row: &[f32]) -> Lanes {
         end_turn();
     }
     (parts[0] + parts[1]) + (parts[2] + parts[3])
-}
-
-#[cold]
-fn raise(
-    peak: &mut Peak,
-    covariances: &Lanes,
-    norm: f32,
-    positive: bool,
-    first: usize,
-    model: usize,
-) {
-    for (lane, covariance) in covariances.0.iter().enumerate() {
-        let correlation = covariance * norm;
-        if correlation.abs() > peak.correlation.abs() && (correlation > 0.0 || !positive) {
-            *peak = Peak {
-                correlation,
-                column: first + lane,
-                model,
-            };
-        }
-    }
 }

@@ -5,9 +5,16 @@
 use std::num::NonZero;
 use std::sync::{LazyLock, Mutex};
 
+/// `LEAKBENCH_THREADS` sets another number.
 pub fn cores() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+    static CORES: LazyLock<usize> = LazyLock::new(|| {
+        let given = std::env::var("LEAKBENCH_THREADS")
+            .ok()
+            .and_then(|text| text.parse().ok());
+        given
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZero::get)
+    });
     *CORES
 }
 

@@ -168,6 +168,7 @@ pub struct Instruction {
     /// The same, with every flag computed, and with the drives of `Compare` and `Flags`.
     pub detailed: Vec<Micro>,
     pub size: u8,
+    pub multiplies: bool,
     pub class: Class,
     /// One bit for each integer register that receives a computed or loaded value.
     pub results: u32,

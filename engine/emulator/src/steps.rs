@@ -185,7 +185,7 @@ pub struct CallResult {
     pub instructions: Vec<i64>,
     pub lowest_stack_pointer: Vec<u32>,
     pub random_reads: Vec<u32>,
-    pub accesses: Vec<Accesses>,
+    pub activity: Vec<Activity>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -214,7 +214,7 @@ impl Run {
                     instructions: vec![0; lanes],
                     lowest_stack_pointer: vec![0; lanes],
                     random_reads: vec![0; lanes],
-                    accesses: vec![Accesses::default(); lanes],
+                    activity: vec![Activity::default(); lanes],
                 }),
             }
         }
@@ -233,7 +233,7 @@ impl Run {
             call.instructions.extend(later.instructions);
             call.lowest_stack_pointer.extend(later.lowest_stack_pointer);
             call.random_reads.extend(later.random_reads);
-            call.accesses.extend(later.accesses);
+            call.activity.extend(later.activity);
         }
     }
 
@@ -247,9 +247,11 @@ impl Run {
     }
 }
 
-/// How often a call touched memory for data. A load or store of several registers counts once for each.
+/// What a call did that costs energy. A load or store of several registers counts once for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Accesses {
+pub struct Activity {
+    pub multiplies: u64,
+    pub jumps: u64,
     pub ram_reads: u64,
     pub flash_reads: u64,
     pub writes: u64,

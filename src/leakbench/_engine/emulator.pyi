@@ -146,7 +146,8 @@ class CallResult:
     instructions: NDArray[np.int64]
     lowest_stack_pointer: NDArray[np.uint32]
     random_reads: NDArray[np.uint32]  # of `random` regions
-    accesses: tuple[int, int, int] | None  # the first lane's reads of RAM, reads of flash, and writes
+    # The first lane's multiplies, jumps, reads of RAM, writes, and reads of flash.
+    events: tuple[int, int, int, int, int] | None
 
 @final
 class Run:
@@ -178,7 +179,9 @@ class Tally:
     of a `recycled` tally, which is left empty.
     """
 
-    def __new__(cls, components: Sequence[str], part: int = 0, parts: int = 1, recycled: Tally | None = None) -> Tally: ...
+    def __new__(
+        cls, components: Sequence[str], part: int = 0, parts: int = 1, recycled: Tally | None = None
+    ) -> Tally: ...
     def __len__(self) -> int: ...
     @property
     def lanes(self) -> int: ...

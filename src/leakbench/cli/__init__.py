@@ -1,5 +1,7 @@
 """The `leakbench` command. Its help needs no job, so that it comes at once."""
 
+import gc
+
 import click
 
 import leakbench
@@ -48,9 +50,17 @@ class _Commands(click.Group):
         return list(FUNCTIONS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from leakbench.cli.command import Command
+        if cmd_name not in FUNCTIONS:
+            return None
+        gc.disable()  # it would take a quarter of the time of these imports, and find nothing
+        try:
+            from leakbench.cli.command import Command
 
-        return Command(cmd_name, getattr(leakbench, FUNCTIONS[cmd_name])) if cmd_name in FUNCTIONS else None
+            return Command(cmd_name, getattr(leakbench, FUNCTIONS[cmd_name]))
+        finally:
+            if not gc.get_freeze_count():
+                gc.freeze()
+            gc.enable()
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for task, commands in COMMANDS.items():

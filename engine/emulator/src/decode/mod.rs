@@ -10,7 +10,7 @@ pub use arm::{pack_status, unpack_status};
 
 use self::builder::Builder;
 use crate::micro::{Instruction, Micro, latch, slot};
-use crate::{Component, Core};
+use crate::{Component, Core, Op};
 
 /// Instructions searched for the next use of a flag.
 const LOOK_AHEAD: usize = 6;
@@ -35,6 +35,15 @@ pub fn instruction(
         });
         dead_flags = prune::dead_flags(following.take(LOOK_AHEAD));
     }
+    instruction.multiplies = (instruction.micros.iter()).any(|micro| {
+        matches!(
+            micro,
+            Micro::Compute {
+                op: Op::Multiply,
+                ..
+            }
+        )
+    });
     instruction.detailed = detailed(&instruction.micros);
     instruction
         .micros

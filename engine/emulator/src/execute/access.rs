@@ -151,7 +151,7 @@ impl<P: Probe> Group<P> {
         }
         self.check_guards(target, size, access)?;
         self.observe(DependenceKind::Address, (lowest, highest));
-        let counted = &mut self.control.accesses;
+        let counted = &mut self.control.activity;
         match (access, target.kind) {
             (Access::Write, _) => counted.writes += 1,
             (_, RegionKind::Flash) => counted.flash_reads += 1,

@@ -168,7 +168,7 @@ impl<P: Probe> Group<P> {
             result.cycles[entry] = self.control.cycles as i64 + i64::from(stalls);
             result.instructions[entry] = self.control.instructions as i64;
             result.random_reads[entry] = self.control.random_reads;
-            result.accesses[entry] = self.control.accesses;
+            result.activity[entry] = self.control.activity;
             result.lowest_stack_pointer[entry] = self.slots.lane(slot::LOWEST_STACK, lane);
             for (register, word) in result.registers[entry * count..][..count]
                 .iter_mut()

@@ -104,6 +104,8 @@ impl<P: Probe> Group<P> {
             jumped,
         };
         self.control.it_state = it_state;
+        self.control.activity.multiplies += u64::from(instruction.multiplies && !skipped);
+        self.control.activity.jumps += u64::from(jumped);
         self.control.instructions += 1;
         self.control.pc = self.control.next_pc;
         Ok(())

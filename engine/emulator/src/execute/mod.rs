@@ -19,7 +19,7 @@ use crate::kernels::{Kernels, Op};
 use crate::micro::{Class, Value, slot};
 use crate::pool::{Slots, Word};
 use crate::probes::Probe;
-use crate::steps::Accesses;
+use crate::steps::Activity;
 use crate::{Access, Core, Fault, FaultKind, Limits, Pause};
 
 /// Why a group stopped running.
@@ -76,7 +76,7 @@ pub struct Control {
     read: usize,
     in_call: bool,
     random_reads: u32,
-    accesses: Accesses,
+    activity: Activity,
     /// The address of the last read of a device, and the count of instructions then.
     polled: Option<(u32, u64)>,
     start_at: Option<u32>,

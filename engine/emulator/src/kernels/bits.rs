@@ -8,7 +8,7 @@ use super::vector::Vector;
 use crate::pool::Lanes;
 
 /// The sum of the fourth powers of so many weights fits a word.
-pub const MOST_COUNTED_LANES: usize = 1024;
+pub const MOST_COUNTED_LANES: usize = 2048;
 /// Vectors that one tree of adders takes.
 const TREE: usize = 4;
 /// Vectors in a sum. Four of its counts must fit a byte.

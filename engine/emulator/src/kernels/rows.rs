@@ -46,7 +46,12 @@ pub fn pack_flags(to: &mut [u32], flags: [Lanes; 6]) {
     // Only additions change V, and little code changes Q or GE.
     if let [n, z, c, Lanes::Same(v), Lanes::Same(q), Lanes::Same(ge)] = flags {
         let inputs = [Source::new(n), Source::new(z), Source::new(c)];
-        each_line(to, &inputs, #[inline(always)] |[n, z, c]| status_word([n, z, c, v, q, ge]));
+        each_line(
+            to,
+            &inputs,
+            #[inline(always)]
+            |[n, z, c]| status_word([n, z, c, v, q, ge]),
+        );
     } else {
         each_line(to, &flags.map(Source::new), status_word);
     }

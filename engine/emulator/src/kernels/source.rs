@@ -7,7 +7,11 @@ const LINE: usize = 16;
 
 /// Fills a row line by line. The compiler must vectorise within a line, and is kept from trying across lines.
 #[inline(always)]
-pub fn each_line<const N: usize>(to: &mut [u32], inputs: &[Source; N], lane: impl Fn([u32; N]) -> u32) {
+pub fn each_line<const N: usize>(
+    to: &mut [u32],
+    inputs: &[Source; N],
+    lane: impl Fn([u32; N]) -> u32,
+) {
     for (index, to) in to.as_chunks_mut::<LINE>().0.iter_mut().enumerate() {
         let mut lines = [[0; LINE]; N];
         for (line, input) in lines.iter_mut().zip(inputs) {

@@ -22,7 +22,7 @@ pub struct CallResult {
     instructions: Py<PyArray1<i64>>,
     lowest_stack_pointer: Py<PyArray1<u32>>,
     random_reads: Py<PyArray1<u32>>,
-    accesses: Option<(u64, u64, u64)>,
+    events: Option<(u64, u64, u64, u64, u64)>,
 }
 
 #[pyclass(frozen, get_all, module = "leakbench._engine.emulator")]
@@ -43,10 +43,15 @@ impl Run {
                 cycles: call.cycles.into_pyarray(py).unbind(),
                 instructions: call.instructions.into_pyarray(py).unbind(),
                 lowest_stack_pointer: call.lowest_stack_pointer.into_pyarray(py).unbind(),
-                accesses: call
-                    .accesses
-                    .first()
-                    .map(|counted| (counted.ram_reads, counted.flash_reads, counted.writes)),
+                events: call.activity.first().map(|counted| {
+                    (
+                        counted.multiplies,
+                        counted.jumps,
+                        counted.ram_reads,
+                        counted.writes,
+                        counted.flash_reads,
+                    )
+                }),
                 random_reads: call.random_reads.into_pyarray(py).unbind(),
             };
             Py::new(py, result)

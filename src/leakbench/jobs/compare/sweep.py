@@ -1,12 +1,16 @@
-"""Evaluates and attacks the builds of a comparison, one after the other."""
+"""Evaluates and attacks the builds of a comparison."""
 
-import copy
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
+from leakbench._engine import cores
 from leakbench.analysis.evaluation import Evaluation
 from leakbench.analysis.leakage.options import TvlaOptions
 from leakbench.analysis.result import to_json_value
@@ -15,6 +19,7 @@ from leakbench.base.notices import Notice
 from leakbench.base.progress import progress
 from leakbench.base.validation import Options, within
 from leakbench.captures.builds import cache
+from leakbench.captures.builds.catalogue import Recipe, find_entry
 from leakbench.captures.options import DEFAULT_TRACES, PlanOptions
 from leakbench.captures.subject import Subject
 from leakbench.jobs.attacks.builds import attack_effort
@@ -22,7 +27,11 @@ from leakbench.jobs.compare.kept import Kept
 from leakbench.jobs.cost.energy import EnergyOptions
 from leakbench.jobs.evaluate import run_evaluation
 from leakbench.jobs.evaluate.power import Extent
+from leakbench.jobs.shared.helper import Helper
 
+_Caller = Callable[[Callable[[], list[Evaluation]]], list[Evaluation]]
+_BUILDS_PER_WORKER = 3  # fewer would not repay its start
+_MOST_WORKERS = 8  # each may take a gigabyte
 _ATTACK_FACTOR = 2
 _ATTACK_NOISE = 5.0  # more only scales the counts, and the time that they take
 
@@ -95,35 +104,94 @@ class Sweep:
     interrupted: bool = False
 
 
+class _Sweeper:
+    """Works through the builds here, and through those of the catalogue in helper processes as well."""
+
+    def __init__(self, subjects: Sequence[Subject], tests: Tests, kept: Kept | None) -> None:
+        self._subjects, self._tests, self._kept = subjects, tests, kept
+        shared = [subject for subject in subjects if _can_go_elsewhere(subject)]
+        self._workers = min(cores(), len(shared) // _BUILDS_PER_WORKER, _MOST_WORKERS)
+        # Masked builds take longest, so they start first.
+        shared = sorted(shared, key=lambda subject: not _recipe(subject).shares) if self._workers > 1 else []
+        self._own, self._shared = [one for one in subjects if one not in shared], iter(shared)
+        self.outcomes: dict[Subject, list[Evaluation] | LeakbenchError] = {}
+
+    def run(self) -> None:
+        helpers = [Helper(cores() // self._workers) for _ in range(self._workers - 1)]
+        with ExitStack() as stack:
+            advance = stack.enter_context(progress("Builds", len(self._subjects)))
+            for helper in helpers:
+                stack.callback(helper.close)
+            threads = stack.enter_context(ThreadPoolExecutor(_MOST_WORKERS))
+            try:
+                elsewhere = [threads.submit(self._work, self._shared, one.call, advance) for one in helpers]
+                self._work(chain(self._own, self._shared), operator.call, advance)
+                for future in elsewhere:
+                    future.result()
+            finally:
+                self.outcomes = dict(self.outcomes)  # what fails from here on was only stopped
+                for helper in helpers:
+                    helper.stop()
+
+    def _work(self, subjects: Iterator[Subject], call: _Caller, advance: Callable[[int], None]) -> None:
+        outcomes = self.outcomes
+        for subject in subjects:
+            try:
+                outcomes[subject] = call(partial(_with_twins, subject, self._tests, self._kept))
+            except UntrustedError:
+                raise
+            except LeakbenchError as error:
+                outcomes[subject] = error
+            advance(1)
+
+
 def run_sweep(subjects: Sequence[Subject], tests: Tests, kept: Kept | None) -> Sweep:
     """A build that fails spoils no other, and an interrupt keeps those that are finished."""
-    sweep, seen = Sweep(), set()
-    compilers = ThreadPoolExecutor(1)  # fills the cache ahead; a failure shows again in its turn
+    subjects = _distinct(subjects, tests)
+    sweeper, sweep = _Sweeper(subjects, tests, kept), Sweep()
     try:
-        for subject in subjects[1:]:
-            compilers.submit(copy.copy(subject).build, tests.plan.direction)
-        with progress("Builds", len(subjects)) as advance:
-            for subject in subjects:
-                try:
-                    built = subject.build(tests.plan.direction)
-                    if (which := (built.target, built.board.name, built.compiler, built.flags)) not in seen:
-                        seen.add(which)
-                        for one in (subject, *_twins(subject, tests)):
-                            sweep.builds.append(_evaluated(one, tests, kept))
-                except UntrustedError:
-                    raise
-                except LeakbenchError as error:
-                    board = subject.build_options.board
-                    sweep.failures.append(error)
-                    sweep.left_out.append(f"{subject.target.name}{f' on {board}' * bool(board)}: {error}")
-                advance(1)
+        sweeper.run()
     except KeyboardInterrupt:
-        if not sweep.builds:
-            raise
         sweep.interrupted = True
-    finally:
-        compilers.shutdown(cancel_futures=True)
+    for subject in filter(sweeper.outcomes.__contains__, subjects):
+        if isinstance(outcome := sweeper.outcomes[subject], LeakbenchError):
+            board = subject.build_options.board
+            sweep.failures.append(outcome)
+            sweep.left_out.append(f"{subject.target.name}{f' on {board}' * bool(board)}: {outcome}")
+        else:
+            sweep.builds += outcome
+    if sweep.interrupted and not sweep.builds:
+        raise KeyboardInterrupt
     return sweep
+
+
+def _distinct(subjects: Sequence[Subject], tests: Tests) -> list[Subject]:
+    """Options can differ and still give one build, as compilers do for a core."""
+    first: dict[object, Subject] = {}
+    for subject in subjects:
+        which: object = subject
+        boards = [one.build_options.board for one in subjects if one.target.name == subject.target.name]
+        if len(boards) > 1 and (None in boards or boards.count(subject.build_options.board) > 1):
+            with suppress(LeakbenchError):  # it shows again in the build's turn
+                built = subject.build(tests.plan.direction)
+                which = built.target, built.board.name, built.compiler, built.flags
+        first.setdefault(which, subject)
+    return list(first.values())
+
+
+def _can_go_elsewhere(subject: Subject) -> bool:
+    """A board serves one process, native timings want a quiet machine, and a user's files are watched here."""
+    if subject.target.kind != "catalogue" or subject.bench_options.bench not in (None, "sim"):
+        return False
+    return _recipe(subject).board.kind != "host"
+
+
+def _recipe(subject: Subject) -> Recipe:
+    return find_entry(subject.target.name).recipe(subject.build_options.board)
+
+
+def _with_twins(subject: Subject, tests: Tests, kept: Kept | None) -> list[Evaluation]:
+    return [_evaluated(one, tests, kept) for one in (subject, *_twins(subject, tests))]
 
 
 def _evaluated(subject: Subject, tests: Tests, kept: Kept | None) -> Evaluation:

@@ -13,7 +13,7 @@ from leakbench.base.validation import Options, listed, within
 from leakbench.captures.benches.base import Bench, Operations
 from leakbench.captures.builds.boards import find_board
 from leakbench.captures.subject import Subject
-from leakbench.jobs.cost.profile import thumb_events
+from leakbench.jobs.cost.profile import events_of
 
 _ANY_BOARD = "*"
 
@@ -62,8 +62,8 @@ class Conditions:
         """Events are those of the whole call. `cycles` may be a share of it, and energy then is the same share."""
         usage = bench.processor.usage(operations) if bench.processor else None
         energy, events = None if self.nj_per_cycle is None else cycles * self.nj_per_cycle, None
-        if self.model and bench.processor and usage:
-            events = thumb_events(bench.processor, operations)
+        if self.model and usage:
+            events = events_of(usage)
             share = cycles / usage.cycles if bench.build.strategy.reuses_round_keys else 1
             energy = self.model.energy_nj(events) * share
         return LengthCost(

@@ -1,6 +1,5 @@
 """What one simulated operation executes: its cycles by function, and the events that cost energy."""
 
-import re
 from collections import Counter
 
 import numpy as np
@@ -8,9 +7,7 @@ import numpy as np
 from leakbench.analysis.cost.event_energy import Events
 from leakbench.analysis.cost.result import FunctionCost
 from leakbench.captures.benches.base import Operations
-from leakbench.captures.benches.inspection import Inspector
-
-_ALWAYS_TAKEN = re.compile(r"b|bl|bx|blx")
+from leakbench.captures.benches.inspection import Inspector, Usage
 
 
 def cycles_by_function(processor: Inspector, operations: Operations) -> tuple[FunctionCost, ...]:
@@ -22,15 +19,6 @@ def cycles_by_function(processor: Inspector, operations: Operations) -> tuple[Fu
     return tuple(FunctionCost(name, count, count / cycles.total()) for name, count in cycles.most_common())
 
 
-def thumb_events(processor: Inspector, operations: Operations) -> Events:
-    """Count the events of ARMv6-M code, in which an instruction's cycles follow each other."""
-    by_cycle = processor.timeline(operations).addresses
-    executed = by_cycle[np.flatnonzero(np.diff(by_cycle, prepend=-1))]
-    addresses, which = np.unique(executed, return_inverse=True)
-    decoded = [processor.listing.decode(address) or (2, "", "") for address in addresses.tolist()]
-    sizes, mnemonics = np.array([one[0] for one in decoded]), [one[1] for one in decoded]
-    always = np.array([bool(_ALWAYS_TAKEN.fullmatch(name)) for name in mnemonics])
-    taken = always[which] | (np.append(executed[1:], -1) != executed + sizes[which])
-    multiplies = int(np.array([name == "muls" for name in mnemonics])[which].sum())
-    ram_reads, flash_reads, writes = processor.usage(operations).accesses or (0, 0, 0)
-    return Events(len(executed) - multiplies, multiplies, int(taken.sum()), ram_reads, writes, flash_reads)
+def events_of(usage: Usage) -> Events:
+    assert usage.events is not None
+    return Events(usage.instructions - usage.events[0], *usage.events)

@@ -1,5 +1,6 @@
 """Finds the source line behind each sample: from the simulator's own cycles, or by aligning with them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
@@ -21,10 +22,27 @@ MEAN_TRACES = 256
 POOR_FIT = 0.4
 
 
+class _Later:
+    """Finds the lines when they are first wanted, or when their result goes to another process."""
+
+    def __init__(self, find: FindLines) -> None:
+        self._find = cache(find)
+
+    def __call__(self) -> SourceLines | None:
+        return self._find()
+
+    def __reduce__(self) -> tuple[Callable[..., FindLines], tuple[SourceLines | None]]:
+        return _already, (self(),)
+
+
+def _already(lines: SourceLines | None) -> FindLines:
+    return _Later(lambda: lines)
+
+
 def lines_of_simulation(
     subject: Subject, plan: PlanOptions, record: Record, n_samples: int
 ) -> FindLines | None:
-    return cache(lambda: _lines(subject, plan, n_samples, None)) if record.bench.is_ideal else None
+    return _Later(lambda: _lines(subject, plan, n_samples, None)) if record.bench.is_ideal else None
 
 
 def lines_of_stored(source: Resolved, record: Record) -> FindLines:
@@ -40,7 +58,7 @@ def lines_of_stored(source: Resolved, record: Record) -> FindLines:
                     )
         return None
 
-    return cache(find)
+    return _Later(find)
 
 
 def rebuilt(record: Record, *, as_release_1: bool = False) -> Subject | None:

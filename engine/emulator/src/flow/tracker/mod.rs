@@ -203,8 +203,9 @@ impl<'a> Tracker<'a> {
         Some(site.executions - 1)
     }
 
+    /// The calls before the recorded one share its inputs, and a mistake on one of their paths shows in it.
     fn add_edge(&mut self, way: u32) {
-        if self.recording {
+        if self.recording || self.recorded_calls_left > 0 {
             let edge = u64::from(self.present.address) << 32 | u64::from(way);
             self.edges
                 .insert(combine(self.frames.stack.context(), edge));
