@@ -27,6 +27,7 @@ CLEAN = "no-leak-detected"
 PAEF, ASCON = "paef-forkskinny-128-288:masked", "ascon-aead128:masked"
 OTHERS = [("romulus-n:masked", "stm32f0"), (PAEF, "stm32f1"), (PAEF, "stm32f0")]
 OTHERS_EVERY = 25  # mutants; the rest are of Ascon, whose operations are the shortest
+MOST_DRAWS = 30
 INDEPENDENT_TRACES = 16_000
 _UNLIMITED = Extent(time_limit=1e6)
 MOST_TIMES_RELEASE_1, MOST_MIB = 5, 1024
@@ -73,12 +74,13 @@ def _outcome(
     folder: Path, drawn: Iterator[tuple[Mutant, dict[str, object]]], seed: int
 ) -> tuple[Mutant, str]:
     """A mistake that changes the answers, or that never runs, is of no interest, so another is drawn."""
-    while True:
-        mutant, build = next(drawn)
+    for mutant, build in itertools.islice(drawn, MOST_DRAWS):
         with Subject(folder, BuildOptions.of(build), BenchOptions(seed=seed)) as subject:
             if _runs_rightly(subject, mutant):
                 result = assess_power(subject, PlanOptions(seed=seed), TvlaOptions(), _UNLIMITED)
                 break
+    else:
+        raise RuntimeError(f"No mutant of {folder.name} runs rightly.")
     if result.findings:
         return mutant, "found"
     if any(

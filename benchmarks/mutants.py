@@ -65,7 +65,7 @@ def copy_build(target: str, board: str, folder: Path) -> list[str]:
     folder.mkdir(exist_ok=True)
     headers = [
         path
-        for place in reversed(recipe.includes)
+        for place in (*reversed(recipe.includes), *(source.parent for source in recipe.sources))
         for path in place.iterdir()
         if path.suffix in (".h", ".inc")
     ]
