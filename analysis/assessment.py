@@ -78,6 +78,7 @@ class Assessment(Judged):
     public_findings: tuple[BitFinding, ...] = ()
     not_covered: tuple[NotCovered, ...] = ()
     proof: Proof | None = None  # of a masked core
+    case_of_findings: Case | None = field(default=None, metadata=INTERNAL, repr=False)
     tvla: TvlaResult = field(metadata=INTERNAL, repr=False)
     explain: Explanation = field(metadata=INTERNAL, repr=False)
 

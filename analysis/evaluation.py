@@ -92,7 +92,9 @@ class Evaluation(Judged):
         if self.tvla:
             only_case = scope(self.tvla) if len(self.cases) == 1 else None
             blocks += [Paragraph(text) for text in (only_case, noise_estimate(self.tvla)) if text]
-        if self.assessment and (by_bit := self.assessment.finding_blocks()):
+        if self.explain and self.explain.causes:
+            blocks += self.explain.cause_blocks()
+        elif self.assessment and (by_bit := self.assessment.finding_blocks()):
             blocks += by_bit
         elif self.explain and self.explain.verdict == "leak" and self.explain.leaks:
             rows = dict.fromkeys(

@@ -2,6 +2,7 @@
 
 import random
 import re
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,8 @@ class Mutant:
 def copy_build(target: str, board: str, folder: Path) -> list[str]:
     """Write a build's files into one folder. Return the macros that it needs."""
     recipe = find_entry(target).recipe(board)
-    folder.mkdir(exist_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)  # another board has other files
+    folder.mkdir()
     headers = [
         path
         for place in (*reversed(recipe.includes), *(source.parent for source in recipe.sources))

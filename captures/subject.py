@@ -1,6 +1,7 @@
 """A target with its builds and its open bench, which the steps of a job share."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -66,6 +67,14 @@ class Subject:
             built := replace(built, target=self.target.label or built.target, trust=self._trust)
         )
         return built
+
+    def varied(self, like: Build, **options: Any) -> "Subject":
+        """Return the same target with other build options, for the board and compiler of one of its builds."""
+        changed = self.build_options.but(board=like.board.name, compiler=like.compiler, **options)
+        other = copy(self)  # which leaves out its builds and its bench
+        other.build_options = changed
+        other._trust = replace(self._trust, flags=self._trust.flags | {*options.get("cflag", ())})
+        return other
 
     def request(self, direction: Direction = "encrypt") -> BuildRequest:
         """Return what the builders are told."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from leakbench.analysis.bars import bar_plot
 from leakbench.analysis.document import Block, Heading, Listing, Paragraph, Plot, Table
+from leakbench.analysis.explain.causes import Cause, Changes, cause_blocks
 from leakbench.analysis.result import INTERNAL, Judged
 from leakbench.base.traces import Source
 
@@ -82,6 +83,8 @@ class Explanation(Judged):
     n_traces: int
     source: Source
     leaks: tuple[Finding, ...]
+    causes: tuple[Cause, ...] = ()  # of masked software on the simulator
+    changes: Changes | None = None
     noise: float | None = None
     traces_at_default_noise: int | None = None  # estimated, for a test that ran without noise
     listings: tuple[Listing, ...] = field(default=(), metadata=INTERNAL, repr=False)
@@ -91,17 +94,23 @@ class Explanation(Judged):
         return [bar_plot("The strongest leaks", self.source, "Difference of the means", bars)] if bars else []
 
     def summary(self) -> Sequence[Block]:
-        return [*self.verdict_blocks(), *self.tables()]
+        return [
+            *self.verdict_blocks(),
+            *(self.cause_blocks() if self.causes or self.changes else self.tables()),
+        ]
 
     def blocks(self) -> Sequence[Block]:
         return [*self.verdict_blocks(), *self.details()]
 
     def details(self) -> Sequence[Block]:
         """Describe the findings, with annotated code, for a report that has already given the verdict."""
-        blocks = self.tables()
+        blocks = [*self.cause_blocks(), *self.tables()]
         if self.listings:
             blocks += [Heading("Annotated code", 3), *self.listings]
         return blocks
+
+    def cause_blocks(self) -> list[Block]:
+        return [*(self.changes.blocks() if self.changes else ()), *cause_blocks(self.causes)]
 
     def tables(self) -> list[Block]:
         shown = self.leaks[:_TABLE_ROWS]

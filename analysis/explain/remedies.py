@@ -13,7 +13,18 @@ ONE_WORD = (
     "depends on the secret."
 )
 _ONE_STORE = "Keep shares of one value out of a single STRD, STM or PUSH."
-_IN_C = "C cannot control this: write the step in assembly (see docs/masking.md)."
+_IN_C = "C cannot control this, but `leakbench repair` can."
+TRANSITION = (
+    "Each value here is masked, but related ones follow each other in a register or on a bus. "
+    "`leakbench repair` puts wipes between them."
+)
+BY_BLAME = {
+    "source": "The code itself joins shares, or uses a mask twice. No wipe mends that: change the gadget.",
+    "compiler": "The compiler regrouped the terms, since the value is masked at -O0. Put `lb_barrier` of "
+    "leakbench_masking.h around each product and each partial sum.",
+    "input": "The secret lies unmasked in memory already. Share it outside the trace, with fresh masks.",
+    "unknown": _UNMASKED,
+}
 _TRANSITIONS = {
     "port_a": "The first operand replaces a related one on ALU port A. Reorder the two instructions, or put "
     "one between them whose first operand is unrelated; a NOP does not drive the port.",

@@ -62,6 +62,20 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class Constants:
+    """What was the same in all operations, each time that one instruction started."""
+
+    executions: int
+    registers: int  # a bit for each
+    stack: frozenset[int]  # offsets of words that were not zero
+
+    def __and__(self, other: "Constants") -> "Constants":
+        return Constants(
+            self.executions + other.executions, self.registers & other.registers, self.stack & other.stack
+        )
+
+
+@dataclass(frozen=True)
 class Usage:
     """What one operation consumed, without the harness and the sharing of its inputs."""
 
@@ -146,6 +160,9 @@ class Inspector(Protocol):
 
     def audit(self, operations: Operations) -> Audit:
         """Compare the cycles, branches, addresses and variable-time operands of all the operations."""
+
+    def survey(self, operations: Operations) -> Mapping[int, Constants]:
+        """Find what all the operations agree on before each instruction, by its address."""
 
     def usage(self, operations: Operations) -> Usage:
         """Measure the first operation."""

@@ -25,12 +25,14 @@ class Findings:
     releases_plaintext: bool = False
 
 
-def with_answers(records: Sequence[Record], encrypt: Callable[[Operations], Bytes]) -> list[Record]:
-    """Fill in the ciphertexts. Records that are too long for `encrypt` keep none."""
+def with_answers(
+    records: Sequence[Record], encrypt: Callable[[Operations], Bytes], seed: int = 0
+) -> list[Record]:
+    """Fill in the ciphertexts. Records too long for `encrypt` keep none. Shares as output depend on the masks' seed."""
     answered = list(records)
     for positions in _groups(records):
         try:
-            outputs = encrypt(_operations(records, positions, "encrypt", 0))
+            outputs = encrypt(_operations(records, positions, "encrypt", seed))
         except InputTooLongError:
             continue
         for position, output in zip(positions, outputs, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 from leakbench._engine import emulator
 from leakbench.base.ciphers import Bytes
 from leakbench.base.traces import UnusableTracesError
-from leakbench.captures.benches.base import Bench, Outcome
+from leakbench.captures.benches.base import Bench, Operations, Outcome
 from leakbench.captures.campaigns.cases import Case
 from leakbench.captures.campaigns.plans import Inputs, Plan
 from leakbench.captures.campaigns.workload import Job, Workload
@@ -45,20 +45,26 @@ class Tallies:
 
 
 class ProbedCase:
-    """`deadline` is a reading of `time.monotonic`."""
+    """`deadline` is a reading of `time.monotonic`. By default the `components` are all that the bench probes."""
 
     def __init__(
-        self, bench: Bench, case: Case, tallies: Tallies | None = None, deadline: float = math.inf
+        self,
+        bench: Bench,
+        case: Case,
+        tallies: Tallies | None = None,
+        deadline: float = math.inf,
+        components: Sequence[str] = (),
     ) -> None:
         assert bench.processor is not None
         self.bench, self.case, self.processor = bench, case, bench.processor
+        self._components = components or self.processor.probed
         self.plan = Plan(bench.build.cipher, case.options, bench.build.shared_inputs)
         self._workload, self._tallies, self._deadline = (
             Workload(bench, case.options),
             tallies or Tallies(),
             deadline,
         )
-        self.cycles = self.processor.usage(self._job(self.plan.inputs(0, 1, 0)).operations).cycles
+        self.cycles = self.processor.usage(self.example()).cycles
         self.parts = math.ceil(self.cycles * EVENTS_PER_CYCLE / _EVENTS_PER_TALLY)
 
     @property
@@ -67,6 +73,9 @@ class ProbedCase:
         build, varies_public = self.bench.build, set(self.plan.varied) - set(self.plan.secrets)
         declares = build.public or self.processor.declarations.marker is not None
         return bool(build.has_public_ciphertext or varies_public or declares)
+
+    def example(self, count: int = 1, label: int = 0) -> Operations:
+        return self._job(self.plan.inputs(0, count, label)).operations
 
     def tally(self, label: int, traces: int, part: int) -> emulator.Tally:
         """Count the bits of one class, in one of `parts`."""
@@ -107,7 +116,7 @@ class ProbedCase:
         return PublicReadings(readings, np.concatenate(public, axis=1))
 
     def _counted(self, jobs: Iterator[Job], part: int, spare: emulator.Tally | None) -> emulator.Tally | None:
-        tally = emulator.Tally(self.processor.probed, part, self.parts, spare)
+        tally = emulator.Tally(self._components, part, self.parts, spare)
         for job in jobs:
             if (outcome := self.processor.tally(job.operations, tally)) is None:
                 return None

@@ -1,6 +1,7 @@
 """Builds a recipe, with the harness and the board's start-up code, into one ELF file."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -39,6 +40,8 @@ class FirmwareBuild(Build):
     """An image that holds the harness. `path` is the ELF file that is simulated, flashed or started."""
 
     objects: tuple[Path, ...]  # of the target alone
+    sources: tuple[Path, ...]  # of those objects
+    share_counts: Mapping[str, int]  # by their names in api.h
     baud_divisor: int | None = None  # if the user chose one
 
     @property
@@ -173,6 +176,8 @@ def _build(recipe: Recipe, request: BuildRequest) -> FirmwareBuild:
         if shares == 1
         else (),
         objects=tuple(objects[: len(units)]),
+        sources=tuple(unit.source for unit in units),
+        share_counts=share_counts,
         rounds=request.round_range,
         baud_divisor=_baud_divisor(request),
     )

@@ -66,6 +66,19 @@ def link(
     return cache.made_once(cache.folder("images") / f"{name}.elf", make)
 
 
+def link_alone(path: Path) -> Elf:
+    """Give each section of an object file an address of its own, so that its debug information can be read."""
+    script = cache.text_files({"alone.ld": "SECTIONS { . = 0x1000; }\n"}) / "alone.ld"
+    command = [str(zig()), "ld.lld", "--unresolved-symbols=ignore-all", "--noinhibit-exec", "--no-relax"]
+    command += ["--entry=0", "--nmagic", "-T", str(script)]
+    return Elf(
+        cache.made_once(
+            cache.folder("images") / f"{cache.digest(command, path.name)}.elf",
+            lambda new: run_tool([*command, "-o", new, path], "The linker failed:"),
+        )
+    )
+
+
 def image_hash(elf: Elf) -> str:
     """Return the SHA-256 of the code and data, with the identity as zeros.
 

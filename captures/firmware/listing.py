@@ -48,7 +48,7 @@ class Listing:
     def _decode(self, address: int) -> tuple[int, str, str] | None:
         """Return the size, mnemonic and operands of an instruction."""
         code = self.read(address, _LONGEST_INSTRUCTION_BYTES)
-        return next((row[1:] for row in self._disassembler.disasm_lite(code, address, 1)), None)
+        return next((row[1:] for row in self.disassembler.disasm_lite(code, address, 1)), None)
 
     def _falls_into(self, address: int, label: int) -> bool:
         goes_on = True
@@ -65,7 +65,7 @@ class Listing:
         return SourceMap(self.elf)
 
     @cached_property
-    def _disassembler(self) -> Any:
+    def disassembler(self) -> Any:
         import capstone
 
         if self.architecture == "rv32":

@@ -17,6 +17,7 @@ from leakbench.base.writing import write_whole
 from leakbench.captures.builds import cache
 from leakbench.captures.builds.cache_limit import is_cached
 from leakbench.captures.builds.trust import Trust
+from leakbench.captures.firmware import macro_lines
 from leakbench.captures.firmware.inline_assembly import mend_flags
 from leakbench.captures.firmware.toolchain import Toolchain, run_tool
 
@@ -107,6 +108,8 @@ def _compile(command: list[str], unit: Unit, record: Path) -> Path:
         used = _used_files(rule.read_bytes(), unit)
         if unit.mends_flags and unit.source.suffix in (".c", *_CXX_SUFFIXES):
             mend_flags(command, unit.source, used, output)
+        if f"-D{macro_lines.MACRO}=1" in command and unit.source.suffix == ".c":
+            macro_lines.compile_with_macro_lines(command, unit.source, used, output)
         path = output.replace(objects / f"{cache.file_digest(output)}.o")
     inputs = {str(file): cache.file_digest(file) for file in used} | {str(unit.source): source_digest}
     write_whole(record, lambda new: new.write_text(json.dumps([path.name, inputs]), encoding="utf-8"))

@@ -27,7 +27,8 @@ _OWN_GENERATOR = RandomGenerator(0x5FFF_FFFC)  # behind randombytes(), unless th
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionBuild(ImageBuild):
-    objects: tuple[Path, ...]  # of the user's sources
+    objects: tuple[Path, ...]
+    sources: tuple[Path, ...]  # of those objects
 
     def footprint(self, direction: Direction) -> Footprint:
         return reachable_footprint(self.objects, self.procedures[direction].traced.name)
@@ -70,7 +71,7 @@ def build_function(description: Description, request: BuildRequest) -> FunctionB
         "flags": (*toolchain.machine_flags, *like.flags),
         "notices": merged(image.notices, mended_flags(symbols)),
     }
-    return FunctionBuild(**vars(image) | built, objects=tuple(objects))
+    return FunctionBuild(**vars(image) | built, objects=tuple(objects), sources=tuple(dict.fromkeys(sources)))
 
 
 def _check(description: Description, request: BuildRequest, board_kind: str) -> None:

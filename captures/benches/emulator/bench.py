@@ -20,6 +20,7 @@ from leakbench.captures.benches.emulator.models import blind_spots, chosen_weigh
 from leakbench.captures.benches.emulator.program import Program, Step
 from leakbench.captures.benches.inspection import (
     Audit,
+    Constants,
     Dependence,
     Followed,
     Inspector,
@@ -223,6 +224,13 @@ class EmulatorBench(Bench):
     def audit(self, operations: Operations) -> Audit:
         run, findings = self._until_sound(operations, partial(self._machine.audit, len(operations)))
         return Audit(self._program.traced_call(run).cycles, [Dependence(*finding) for finding in findings])
+
+    def survey(self, operations: Operations) -> Mapping[int, Constants]:
+        rows = self._until_sound(operations, partial(self._machine.survey, len(operations)))[1]
+        return {
+            address: Constants(count, registers, frozenset(stack))
+            for address, count, registers, stack in rows
+        }
 
     def usage(self, operations: Operations) -> Usage:
         first = operations.select(slice(1))

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use crate::error::require;
 use crate::probes::Grid;
 use crate::probes::events::Namer;
+use crate::probes::survey::{Survey, Surveyor};
 use crate::probes::teller::Teller;
 use crate::probes::words::{Form, Reader};
 use crate::{Error, Machine, Readings, Run, Step, Tally};
@@ -23,6 +24,14 @@ impl Machine {
         self.run_lanes(lanes, steps, |lanes| {
             Namer::new(Teller::new(&tally, self.kernels, lanes.len()))
         })
+    }
+
+    /// Finds what is the same in all lanes before each instruction of the recorded calls.
+    pub fn survey(&self, lanes: usize, steps: &[Step]) -> Result<(Run, Survey), Error> {
+        self.check(lanes, steps)?;
+        let survey = Mutex::default();
+        let run = self.run_lanes(lanes, steps, |_| Surveyor::new(&survey, self.core()))?;
+        Ok((run, survey.into_inner().expect("no other thread panicked")))
     }
 
     /// Reads the named events, and the bytes passed to the function at `capture_at` as a pointer and a length.

@@ -248,6 +248,12 @@ class Machine:
     ) -> tuple[Run, Readings]:
         """Read each lane's word at the named events. The function at `capture_at` takes a pointer and a length."""
 
+    def survey(self, lanes: int, steps: Sequence[_Step]) -> tuple[Run, list[tuple[int, int, int, list[int]]]]:
+        """Return each instruction's address and executions, and what all lanes agreed on whenever it started.
+
+        That is a mask of registers, and the offsets of stack words that were not zero.
+        """
+
     def audit(
         self, lanes: int, steps: Sequence[_Step]
     ) -> tuple[Run, list[tuple[Literal["branch", "address", "variable-time"], int, int]]]:

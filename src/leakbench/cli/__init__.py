@@ -15,6 +15,7 @@ COMMANDS = {
         "timing": "Check that the running time depends on no secret.",
         "prove": "Prove a masked core or block under glitches and transitions.",
         "explain": "Name the source line and the cause of each leak.",
+        "repair": "Rewrite masked code so that its shares no longer meet.",
         "cost": "Measure speed, size and energy.",
     },
     "Run a campaign": {

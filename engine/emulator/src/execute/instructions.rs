@@ -194,6 +194,13 @@ impl<P: Probe> Group<P> {
         if P::CAPTURES && self.probe.captures_at(pc) {
             self.capture_argument()?;
         }
+        if P::SURVEYS {
+            self.probe.survey(pc, &self.slots, &|address| {
+                let index = self.image.find(address)?;
+                let area = &self.image.areas[index];
+                Some(self.memory[index].word(area, area.word_index(address)))
+            });
+        }
         self.probe.begin_instruction(pc);
         self.control.enabled = Enabled::All;
         let runs = self.control.it_state == 0 || self.apply_condition(instruction.class)?;

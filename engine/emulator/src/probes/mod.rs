@@ -7,6 +7,7 @@ mod grid;
 pub mod recorder;
 pub mod signal;
 pub mod stack;
+pub mod survey;
 pub mod tally;
 pub mod teller;
 pub mod timeline;
@@ -54,6 +55,7 @@ pub trait Probe: Sized {
     /// Whether it wants any port or bus.
     const WATCHES: bool = true;
     const AUDITS: bool = false;
+    const SURVEYS: bool = false;
     /// Whether `captures_at` is worth asking.
     const CAPTURES: bool = false;
 
@@ -79,6 +81,8 @@ pub trait Probe: Sized {
     fn begin_call(&mut self, _number: usize, _recorded: bool) {}
     /// Repeated if the group splits on the instruction's IT condition.
     fn begin_instruction(&mut self, _address: u32) {}
+    /// An instruction is about to start. `memory` gives the word at an address.
+    fn survey(&mut self, _address: u32, _slots: &Slots, _memory: &dyn Fn(u32) -> Option<Word>) {}
     /// Whether the function at this address takes a pointer and a length, whose bytes `capture` wants.
     fn captures_at(&self, _address: u32) -> bool {
         false

@@ -78,6 +78,7 @@ fn by_lane<T: numpy::Element>(
     Ok(values.into_pyarray(py).reshape([lanes, columns])?.unbind())
 }
 
+type Surveyed = (u32, u64, u32, Vec<u32>);
 type Finding = (&'static str, u32, usize);
 
 #[pyclass(frozen, module = "leakbench._engine.emulator")]
@@ -197,6 +198,22 @@ impl Machine {
             .detach(|| self.machine.read_events(lanes, &steps, &names, capture_at))
             .map_err(raise)?;
         Ok((Run::new(py, run, None)?, Readings::new(py, readings)?))
+    }
+
+    fn survey(
+        &self,
+        py: Python<'_>,
+        lanes: usize,
+        steps: Vec<Bound<'_, PyAny>>,
+    ) -> PyResult<(Run, Vec<Surveyed>)> {
+        let steps = inputs::steps(&steps)?;
+        let (run, survey) = py
+            .detach(|| self.machine.survey(lanes, &steps))
+            .map_err(raise)?;
+        let rows = survey
+            .into_iter()
+            .map(|(address, known)| (address, known.executions, known.registers, known.stack));
+        Ok((Run::new(py, run, None)?, rows.collect()))
     }
 
     fn audit(

@@ -37,6 +37,7 @@ from leakbench.captures.options import PlanOptions
 from leakbench.captures.subject import Subject
 from leakbench.jobs.evaluate.probing import with_proof
 from leakbench.jobs.explain import explain_result
+from leakbench.jobs.explain.causes import causes_of, has_causes
 from leakbench.jobs.prove import is_masked_core, run_proof
 from leakbench.jobs.shared.leakage import Observer, tvla_of_set, tvla_of_subject, with_controls
 from leakbench.jobs.shared.sets import Repeats
@@ -133,7 +134,7 @@ class _Assessor:
         self._findings: list[BitFinding] = []
         self._public: list[BitFinding] = []
         self._effect, self._tallies = 0.0, Tallies()
-        self._deadline = math.inf
+        self._deadline, self._last_with_findings = math.inf, 0
 
     def run(self) -> Assessment:
         self._attempt(self._measure_first, self._cases[0])
@@ -207,6 +208,7 @@ class _Assessor:
         if found:
             seen = bit_measurement(found, case, self._test.effect), *seen
             self._findings += found.findings
+            self._last_with_findings = len(self._results) if found.findings else self._last_with_findings
             self._public += found.public_findings
             self._effect = max(self._effect, found.min_detectable_effect)
         if found and found.unexamined:
@@ -224,6 +226,9 @@ class _Assessor:
         if self._inside and judge(self._seen).verdict == "no-leak-detected":
             overall = replace(overall, controls=self._control())
         summed, explanation = self._deciding(leaks)
+        case = self._cases[self._last_with_findings] if findings else None
+        if case and has_causes(self._subject.bench(self._plan.direction)):
+            explanation = replace(explanation, causes=causes_of(self._subject, case, findings))
         ways = directions(self._subject, self._plan) if self._searched() else []
         gaps = [gap for way in ways for gap in coverage_of(self._subject, self._plan, way).gaps]
         return Assessment(
@@ -232,6 +237,7 @@ class _Assessor:
             findings=findings or (self._first.findings if summed.verdict == "leak" else ()),
             public_findings=tuple(one_per_line(self._public)),
             not_covered=tuple(dict.fromkeys(not_covered(gaps))),
+            case_of_findings=case,
             tvla=summed,
             explain=explanation,
             measurements=(overall, *self._seen),

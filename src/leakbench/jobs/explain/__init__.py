@@ -1,10 +1,13 @@
 """Where and why a build leaks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from leakbench.analysis.explain.causes import Changes, read_causes
 from leakbench.analysis.explain.findings import Explanation
 from leakbench.analysis.leakage.options import TvlaOptions
 from leakbench.analysis.leakage.result import TvlaResult
@@ -20,6 +23,7 @@ from leakbench.captures.options import BenchOptions, BuildOptions, PlanOptions
 from leakbench.captures.reading import ReadingOptions, TraceSource, opened_traces
 from leakbench.captures.sources import TargetName
 from leakbench.captures.subject import Subject
+from leakbench.jobs.explain.causes import with_causes
 from leakbench.jobs.explain.measured import explain_measured
 from leakbench.jobs.explain.simulated import explain_simulated, without_findings
 from leakbench.jobs.shared.leakage import tvla_of_subject, tvla_of_traces
@@ -37,6 +41,7 @@ def explain(
     samples_per_cycle: Annotated[float | None, within(0.0, 1e6)] = None,
     at: Annotated[Sequence[int], BeforeValidator(listed)] = (),
     sarif: OutPath | None = None,
+    since: OutPath | Explanation | None = None,
     test: TvlaOptions,
     plan: PlanOptions,
     repeats: Repeats,
@@ -52,9 +57,11 @@ def explain(
         samples_per_cycle: Of the measured traces, if they do not record it.
         at: Name the code behind this measured sample.
         sarif: Write the findings to this file, as SARIF.
+        since: The JSON of an earlier run on masked software, to say what is mended, new and remaining.
 
     Returns:
-        An `Explanation`, whose `leaks` have the file, line and component of each finding.
+        An `Explanation`, whose `leaks` have the file, line and component of each finding. For masked software,
+        `causes` sorts them by what has to be done.
 
     >>> leakbench.explain("paef-forkskinny-64-192:portable", traces=500, noise=0).leaks[0].depends_on
     'secret'
@@ -62,6 +69,7 @@ def explain(
     if test.order > 1 or test.bivariate or test.chi_squared:
         raise LeakbenchError("explain covers first-order leaks. Use `leakbench tvla` for the other tests.")
     write_sarif = sarif_writer(sarif, target)
+    earlier = since.causes if isinstance(since, Explanation) else since and read_causes(Path(since))
     if measured is not None:
         repeats.refuse_for_traces()
         with opened_traces(measured, reading.first(plan.traces)) as traces:
@@ -75,6 +83,9 @@ def explain(
         refuse_reading(reading)
         with Subject(target, build, bench) as subject:
             explanation = explain_result(subject, plan, tvla_of_subject(subject, plan, test, repeats))
+            explanation = with_causes(explanation, subject, plan, test)
+    if since:
+        explanation = replace(explanation, changes=Changes.between(earlier or (), explanation.causes))
     write_sarif(leak_alerts(explanation))
     return explanation
 

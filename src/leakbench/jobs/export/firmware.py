@@ -1,12 +1,13 @@
 """A catalogue build's sources, headers and flags, for the user's own project."""
 
-import json
 import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
+
+import tomli_w
 
 from leakbench.base.paths import TARGETS
 from leakbench.captures.builds import cache
@@ -69,7 +70,7 @@ def export_firmware(built: FirmwareBuild, recipe: Recipe, folder: Path) -> None:
     texts = {
         "flags.txt": "\n".join([*flags, *(f"-I{place}" for place in places)]),
         "sources.txt": "\n".join(names),
-        "leakbench.toml": "\n".join(f"{name} = {json.dumps(value)}" for name, value in description.items()),
+        "leakbench.toml": tomli_w.dumps(description),
         "README.md": _README.format(
             target=built.target,
             board=built.board.description,

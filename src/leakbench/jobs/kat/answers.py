@@ -42,7 +42,8 @@ def find_answers(subject: Subject, bench: Bench, vectors: Path | None, short: bo
         answers = _from_file(path, bench.build.target, cipher)
         step = max(1, len(answers.records) // _SHORT_SET) | 1 if short and not vectors else 1
         return replace(answers, records=answers.records[::step])
-    inputs = sample_inputs(cipher, subject.bench_options.seed, short=short)
+    seed = subject.bench_options.seed
+    inputs = sample_inputs(cipher, seed, short=short)
     if model:
         records = with_answers(inputs, lambda ops: model.encrypt(ops.key, ops.nonce, ops.ad, ops.data))
         return Answers(records, "the model")
@@ -50,9 +51,9 @@ def find_answers(subject: Subject, bench: Bench, vectors: Path | None, short: bo
         second := reference_build(subject.target.path, subject.request(), bench.build)
     ):
         with open_bench(second, BenchOptions()) as other, suppress(FirmwareFaultError):
-            records = with_answers(inputs, lambda ops: other.run(ops).output)
+            records = with_answers(inputs, lambda ops: other.run(ops).output, seed)
             return Answers(records, f"a second build, for {second.board.name}")
-    records = with_answers(inputs, lambda ops: bench.run(ops).output)
+    records = with_answers(inputs, lambda ops: bench.run(ops).output, seed)
     return Answers(records, "its own round trip", notices=(Notice("no-reference", _NO_REFERENCE, "narrows"),))
 
 

@@ -1,0 +1,1 @@
+"""Object files as assembly that can be changed and assembled again."""
