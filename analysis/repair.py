@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from leakbench.analysis.document import Block, Heading, Paragraph, Table
 from leakbench.analysis.evaluation import Evaluation, demoted
@@ -29,6 +29,15 @@ class Fix:
     code: tuple[str, ...]  # that stands for the instruction now
 
 
+class _Place(Protocol):
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+    @property
+    def function(self) -> str: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Stuck:
     """A leak that no insertion mends."""
@@ -40,6 +49,11 @@ class Stuck:
     instruction: str
     component: str
     remedy: str
+
+    @classmethod
+    def at(cls, place: _Place, kind: Obstacle, instruction: str, component: str, remedy: str) -> "Stuck":
+        source = {"file": place.file, "function": place.function, "instruction": instruction}
+        return cls(kind=kind, line=place.line, component=component, remedy=remedy, **source)
 
     def place(self) -> str:
         return f"{Path(self.file).name}:{self.line}" if self.file else "no source"

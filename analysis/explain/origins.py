@@ -50,7 +50,7 @@ def sort_by_origin(
     # One operation need not take every path.
     handled = {address: address for address in unmasked} | handled
     following: dict[int, list[BitFinding]] = {origin: [] for origin in handled.values()}
-    others = []
+    others: list[BitFinding] = []
     for one in findings:
         origin = handled.get(one.address, handled.get(one.earlier.address) if one.earlier else None)
         (others if origin is None else following[origin]).append(one)

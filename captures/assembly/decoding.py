@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from leakbench.captures.assembly import riscv, thumb
-from leakbench.captures.assembly.object_file import ObjectFile, Part, UnmovableError
+from leakbench.captures.assembly.object_file import ObjectFile, Part, Relocation, UnmovableError
 from leakbench.captures.assembly.statements import Instruction
 
 Decoded = Iterator[tuple[int, int, Instruction]]  # with its offset, and the bytes that it stands for
@@ -14,7 +14,9 @@ Decoded = Iterator[tuple[int, int, Instruction]]  # with its offset, and the byt
 _ARM_BRANCHES = (10, 30, 51, 102, 103)
 _ARM_HALVES = {47: "lower16", 48: "upper16"}
 _RISCV_BRANCHES, _RISCV_CALLS = (16, 17), (18, 19)
-_RISCV_PARTS = {23: "pcrel_hi", 24: "pcrel_lo", 25: "pcrel_lo", 26: "hi", 27: "lo", 28: "lo"}
+_RISCV_PARTS = {23: "hi", 24: "lo", 25: "lo", 26: "hi", 27: "lo", 28: "lo"}
+_LOW_FROM_PC = (24, 25)
+_AUIPC, _JALR, _LOAD, _ADDI = 0x17, 0x67, 0x03, 0x13
 _FROM_PC = re.compile(r"\[pc(?:, #(-?\w+))?\]")
 _OLD_NAMES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 
@@ -94,23 +96,54 @@ def decode_riscv(disassembler: Any, file: ObjectFile, part: Part, start: int, st
             raise UnmovableError("It has compressed instructions. Build it for rv32i or rv32im.")
         instruction, relocation = Instruction.of(f"{mnemonic} {operands}"), part.relocations.get(offset)
         addend = (relocation and relocation.addend) or 0
-        if relocation and relocation.kind in _RISCV_CALLS:
+        near = None if relocation else _resolved_pair(part, offset)
+        if near and near[0] != _JALR:
+            label, (after, _, *text) = file.label(part.index, near[1] & ~1) + "+1" * (near[1] & 1), next(rows)
+            file.address_taken.add(label)
+            yield offset, size, Instruction("lui", (instruction.operands[0], f"%hi({label})"))
+            offset, instruction = after, _with_immediate(Instruction.of(" ".join(text)), f"%lo({label})")
+        elif near or (relocation and relocation.kind in _RISCV_CALLS):
             next(rows)  # the second half of the call
             link = part.data[offset + 4] >> 7 | part.data[offset + 5] % 16 << 1
-            call = Instruction.of({0: "tail _", 1: "call _"}.get(link, f"call x{link}, _"), 8)
-            instruction, size = call.aimed_at(file.reference(relocation.symbol, addend, is_branch=True)), 8
+            call, size = Instruction.of({0: "tail _", 1: "call _"}.get(link, f"call x{link}, _"), 8), 8
+            if relocation:
+                instruction = call.aimed_at(file.reference(relocation.symbol, addend, is_branch=True))
+            elif near:
+                instruction = call.aimed_at(file.label(part.index, near[1]))
         elif relocation and relocation.kind in _RISCV_BRANCHES:
             instruction = instruction.aimed_at(file.reference(relocation.symbol, addend, is_branch=True))
         elif relocation and relocation.kind in _RISCV_PARTS:
-            kind = _RISCV_PARTS[relocation.kind]
-            part_of = f"%{kind}({file.reference(relocation.symbol, addend, is_branch=kind == 'pcrel_lo')})"
-            instruction = _with_immediate(instruction, part_of)
+            instruction = _with_address_part(instruction, relocation, file, part)
         elif relocation:
             raise _unknown(relocation.kind, relocation.symbol.name)
         elif mnemonic in riscv.BRANCHES | {"j", "jal"}:
             distance = (int(instruction.operands[-1], 0) + 2**31) % 2**32 - 2**31
             instruction = instruction.aimed_at(file.label(part.index, offset + distance))
         yield offset, size, instruction
+
+
+def _with_address_part(
+    instruction: Instruction, relocation: Relocation, file: ObjectFile, part: Part
+) -> Instruction:
+    """An address relative to the instruction becomes an absolute one, whose halves may lie any distance apart."""
+    half = _RISCV_PARTS[relocation.kind]
+    if relocation.kind in _LOW_FROM_PC:  # it names the place of its upper half
+        relocation = part.relocations[relocation.symbol.offset + (relocation.addend or 0)]
+    expression = f"%{half}({file.reference(relocation.symbol, relocation.addend or 0)})"
+    return _with_immediate(replace(instruction, mnemonic="lui") if half == "hi" else instruction, expression)
+
+
+def _resolved_pair(part: Part, offset: int) -> tuple[int, int] | None:
+    """Of an AUIPC that the assembler has resolved, return its partner's opcode and the place that they name."""
+    first, second = (int.from_bytes(part.data[at : at + 4], "little") for at in (offset, offset + 4))
+    register, opcode = first >> 7 & 31, second & 0x7F
+    consumes = opcode == _JALR or (
+        second >> 7 & 31 == register and (opcode == _LOAD or second & 0x707F == _ADDI)
+    )
+    if first & 0x7F != _AUIPC or second >> 15 & 31 != register or not consumes:
+        return None
+    place = (offset + (first & ~0xFFF) + (second >> 20 ^ 0x800) - 0x800) % 2**32
+    return (opcode, place) if place <= part.size else None
 
 
 def _with_immediate(instruction: Instruction, expression: str) -> Instruction:

@@ -204,7 +204,7 @@ def _plain_data(data: bytes, size: int) -> Iterator[Statement]:
 
 def _uses_own_address(instruction: Instruction) -> bool:
     if instruction.mnemonic == "auipc":
-        return "%" not in instruction.operands[-1]
+        return True
     name, operands = operation(instruction)[0], instruction.operands[: -1 if instruction.target else None]
     if name in ("pop", "ldm", "ldr") or (name == "mov" and operands[0] == "pc"):
         return "pc" in registers_in(*operands[1:]) and name == "ldr"

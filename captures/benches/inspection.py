@@ -65,14 +65,11 @@ class Audit:
 class Constants:
     """What was the same in all operations, each time that one instruction started."""
 
-    executions: int
     registers: int  # a bit for each
     stack: frozenset[int]  # offsets of words that were not zero
 
     def __and__(self, other: "Constants") -> "Constants":
-        return Constants(
-            self.executions + other.executions, self.registers & other.registers, self.stack & other.stack
-        )
+        return Constants(self.registers & other.registers, self.stack & other.stack)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """A program with a growing set of needs for each instruction. Its code is always made afresh from the original."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -12,10 +13,12 @@ from leakbench.captures.assembly.statements import Instruction, Label, Module
 from leakbench.captures.benches.inspection import Constants
 from leakbench.captures.hardening import riscv_fixes, thumb_fixes
 from leakbench.captures.hardening.thumb_splits import split, stack_step
-from leakbench.captures.hardening.wipes import ADDRESS, CELL, DESTINATION, PORT_B, RESULT, Room, Wipe
+from leakbench.captures.hardening.wipes import ADDRESS, CELL, DESTINATION, NOTHING, PORT_B, RESULT, Room, Wipe
 
 Outcome = Literal["added", "persists", "no-room", "rigid"]
-_UNKNOWN = Constants(0, 0, frozenset())
+_LOCAL = (DESTINATION, CELL, ADDRESS)  # needs that only a wipe at the instruction itself meets
+_MERGE_DISTANCE = 6
+_UNKNOWN = Constants(0, frozenset())
 
 
 class Program:
@@ -68,13 +71,36 @@ class Program:
             for place, one in enumerate(run):
                 needs = self.needs.get(one.number, {})
                 for component, earlier in list(needs.items()):
-                    is_global = component not in (DESTINATION, CELL, ADDRESS)
-                    if is_global and places.get(earlier, place) < last_wiped.get(_wiped_as(component), -1):  # type: ignore[arg-type]
+                    if component not in _LOCAL and places.get(earlier, place) < last_wiped.get(
+                        _wiped_as(component), -1
+                    ):  # type: ignore[arg-type]
                         del needs[component]
                         dropped += 1
                 if needs and (wipes := self._rewritten(one.number, frozenset(needs))):
                     last_wiped |= dict.fromkeys(wipes.clears, place)
         return dropped
+
+    def merge(self) -> None:
+        """Move needs to an earlier instruction whose wipes meet them more cheaply, and that follows the value met."""
+        for run in self._straight_runs():
+            places = {one.number: place for place, one in enumerate(run)}
+            for place, one in enumerate(run):
+                for host in (
+                    other.number for other in reversed(run[max(0, place - _MERGE_DISTANCE) : place])
+                ):
+                    needs, theirs = self.needs.get(one.number, {}), self.needs.get(host, {})
+                    movable = {
+                        component: earlier
+                        for component, earlier in needs.items()
+                        if component not in _LOCAL and not places[host] <= places.get(earlier, -1) <= place  # type: ignore[arg-type]
+                    }
+                    left = {component: needs[component] for component in needs if component not in movable}
+                    before = self._cycles(one.number, needs) + self._cycles(host, theirs)
+                    if (
+                        movable
+                        and self._cycles(one.number, left) + self._cycles(host, theirs | movable) < before
+                    ):
+                        self.needs[one.number], self.needs[host] = left, theirs | movable
 
     def code(self, number: int) -> Sequence[Instruction]:
         """Return what stands for an instruction now."""
@@ -91,8 +117,9 @@ class Program:
 
         return [laid_out(module.rewritten(noted), self.architecture) for module in self._current()]
 
-    def executions(self, number: int) -> int:
-        return self._constants.get(number, _UNKNOWN).executions
+    def _cycles(self, number: int, needs: Collection[str]) -> float:
+        wipes = self._rewritten(number, frozenset(needs)) if needs else NOTHING
+        return wipes.cycles if wipes else math.inf
 
     def _split(self, number: int) -> bool:
         whole = self.instructions[number]
@@ -105,7 +132,7 @@ class Program:
             # A part that stores may overwrite any of the slots.
             kept = () if step is None or (step == 0 and self._machine.effects(part).is_store) else known.stack
             stack = frozenset(offset - (step or 0) for offset in kept if 0 <= offset - (step or 0) <= 1020)
-            known = Constants(known.executions, known.registers & ~written, stack)
+            known = Constants(known.registers & ~written, stack)
         if parts:
             self.parts[number] = parts
         return bool(parts)

@@ -34,7 +34,7 @@ def fixed(instruction: Instruction, needs: frozenset[str], room: Room) -> Wipe |
     if DESTINATION not in needs or spare == destination:
         wipes = cheapest(needs, [*_choices(instruction, needs, room, spare, spare == destination)])
         return wipes and wipes + Wipe(0, frozenset(), (instruction,))
-    if spare == "zero" or effects.flow != "next":
+    if "zero" in (spare, destination) or effects.flow != "next":
         return None
     wipes = cheapest(needs, [*_choices(instruction, needs, room, spare, True)])
     elsewhere = replace(instruction, operands=(spare, *instruction.operands[1:]))

@@ -181,8 +181,9 @@ class _Fixer:
 
     def _with_flags(self, room: Room, spare: str, public: str, own: list[str]) -> Iterator[Wipe]:
         """These set flags, which must be dead. They clear the component if they set all that the instruction does."""
-        choices = [("NZCV", _PORTS, f"cmp {public}, {public}")] if public else []
+        choices: list[tuple[str, tuple[str, ...], str]] = []
         if public:
+            choices.append(("NZCV", _PORTS, f"cmp {public}, {public}"))
             choices.append(("NZ", (*_PORTS, RESULT), f"ands {public}, {public}"))
             choices.append(("NZCV", (PORT_A, RESULT), f"adds {public}, #0"))
         if spare:

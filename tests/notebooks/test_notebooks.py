@@ -35,6 +35,7 @@ RUNS = {
         ["Beside the published figures"],
     ),
     "11": ("TRACES = 120", ["interrupted", "finished", "Leakage was found"]),
+    "12": ("", ["compiler", "mended", "shows no power or timing leak", "held a related value", "'leak'"]),
 }
 
 

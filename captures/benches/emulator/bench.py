@@ -227,10 +227,7 @@ class EmulatorBench(Bench):
 
     def survey(self, operations: Operations) -> Mapping[int, Constants]:
         rows = self._until_sound(operations, partial(self._machine.survey, len(operations)))[1]
-        return {
-            address: Constants(count, registers, frozenset(stack))
-            for address, count, registers, stack in rows
-        }
+        return {address: Constants(registers, frozenset(stack)) for address, registers, stack in rows}
 
     def usage(self, operations: Operations) -> Usage:
         first = operations.select(slice(1))

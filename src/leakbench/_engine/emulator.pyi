@@ -248,8 +248,8 @@ class Machine:
     ) -> tuple[Run, Readings]:
         """Read each lane's word at the named events. The function at `capture_at` takes a pointer and a length."""
 
-    def survey(self, lanes: int, steps: Sequence[_Step]) -> tuple[Run, list[tuple[int, int, int, list[int]]]]:
-        """Return each instruction's address and executions, and what all lanes agreed on whenever it started.
+    def survey(self, lanes: int, steps: Sequence[_Step]) -> tuple[Run, list[tuple[int, int, list[int]]]]:
+        """Return each instruction's address, and what all lanes agreed on whenever it started.
 
         That is a mask of registers, and the offsets of stack words that were not zero.
         """

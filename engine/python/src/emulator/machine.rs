@@ -78,7 +78,7 @@ fn by_lane<T: numpy::Element>(
     Ok(values.into_pyarray(py).reshape([lanes, columns])?.unbind())
 }
 
-type Surveyed = (u32, u64, u32, Vec<u32>);
+type Surveyed = (u32, u32, Vec<u32>);
 type Finding = (&'static str, u32, usize);
 
 #[pyclass(frozen, module = "leakbench._engine.emulator")]
@@ -212,7 +212,7 @@ impl Machine {
             .map_err(raise)?;
         let rows = survey
             .into_iter()
-            .map(|(address, known)| (address, known.executions, known.registers, known.stack));
+            .map(|(address, known)| (address, known.registers, known.stack));
         Ok((Run::new(py, run, None)?, rows.collect()))
     }
 

@@ -67,7 +67,8 @@ def repair(
     Returns:
         A `Repair`, with the `verdict` of the new code, its `fixes`, its `overhead`, and what is `stuck`.
 
-    >>> leakbench.repair("examples/examples/masked-chi", out="repaired").verdict
+    >>> _ = leakbench.copy_notebooks("notebooks")
+    >>> leakbench.repair("notebooks/examples/masked-chi/chi.c", out="repaired").verdict
     'no-leak-detected'
     """
     require_classes(plan)
@@ -89,7 +90,7 @@ def repair(
             seed = (plan.seed + 1 + attempt) % 2**64
             with (
                 looking_at_old_output(),
-                Subject(out, BuildOptions(compiler=built.compiler), bench.but(seed=seed)) as new,
+                Subject(out, BuildOptions().but(compiler=built.compiler), bench.but(seed=seed)) as new,
             ):
                 return run_evaluation(new, plan.but(seed=seed), test, extent)
 
@@ -163,9 +164,8 @@ def _code(original: Original, mender: Mender) -> dict[str, str]:
 def _stuck_on_time(timing: TimingResult, mender: Mender) -> Iterator[Stuck]:
     for use in timing.secret_uses() if timing.verdict == "leak" else ():
         at = mender.site(use.address) or use
-        place = {"file": at.file, "line": at.line, "function": at.function, "instruction": at.instruction}
         if use.confirmed:
-            yield Stuck(kind="timing", **place, component=use.kind, remedy=_SECRET_TIME[use.kind])  # type: ignore[arg-type]
+            yield Stuck.at(at, "timing", at.instruction, use.kind, _SECRET_TIME[use.kind])
 
 
 def _as_measurement(stuck: Stuck) -> Measurement:

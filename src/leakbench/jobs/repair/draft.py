@@ -33,20 +33,20 @@ class Draft:
             text = assembly(module, original.board.architecture, sites, with_owners=True)
             (folder / module.name).write_text(text, encoding="utf-8")
         # Without debug information it builds faster, and so do its findings.
-        options = BuildOptions(compiler=original.compiler, cflag=("-g0",))
+        options = BuildOptions().but(compiler=original.compiler, cflag=("-g0",))
         self.subject = Subject(
             Resolved("code", folder, label=f"The repair of {original.target}"), options, bench
         )
         symbols = Elf(self.subject.build(original.directions[0]).path).all_symbols
-        labels = [
+        labels = sorted(
             (one.address, int(one.name.split("_")[2]) - 1) for one in symbols if one.name.startswith(OWNER)
-        ]
-        self._starts, self._owners = zip(*sorted(labels), strict=True) if labels else ((), ())
+        )
+        self._starts, self._owners = [start for start, _ in labels], [owner for _, owner in labels]
 
     def owner(self, address: int) -> int:
         """Return the number of an instruction, or `NOBODY` in the harness and the libraries."""
         place = bisect_right(self._starts, address)
-        return int(self._owners[place - 1]) if place else NOBODY
+        return self._owners[place - 1] if place else NOBODY
 
     def translated(self, coverage: Coverage, earlier: "Draft") -> Coverage:
         """Return what a search found in an earlier draft, with the addresses of this one."""

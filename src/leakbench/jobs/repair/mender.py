@@ -78,6 +78,7 @@ class Mender:
         if any(one.kind == "unmasked" for one in self.stuck.values()):
             return  # the code must change first
         self.needless = self.program.prune()
+        self.program.merge()
         self._rebuild()
         self.stuck.clear()
         self._sweep(self.cases, self._plan.traces)
@@ -181,9 +182,8 @@ class Mender:
         owner = self.draft.owner(finding.address)
         at = self._origin(owner) or finding
         instruction = finding.instruction if owner == NOBODY else _text(self.program.instructions[owner])
-        place = {"file": at.file, "line": at.line, "function": at.function}
-        stuck = Stuck(kind=kind, **place, instruction=instruction, component=finding.component, remedy=remedy)
-        self.stuck.setdefault((kind, *place.values(), at.line or instruction), stuck)
+        stuck = Stuck.at(at, kind, instruction, finding.component, remedy)
+        self.stuck.setdefault((kind, at.file, at.function, at.line or instruction), stuck)
 
     def _origin(self, number: int | None) -> Site | None:
         return None if number is None else self._sites.get(number - number % NUMBER_STEP)

@@ -57,7 +57,7 @@ class Helper:
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process decides what an interrupt means
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         try:
             answer = pickle.dumps(pickle.load(sys.stdin.buffer)())
         except Exception as error:
