@@ -12,12 +12,14 @@ from leakbench.captures.assembly.liveness import live_before
 from leakbench.captures.assembly.statements import Instruction, Label, Module
 from leakbench.captures.benches.inspection import Constants
 from leakbench.captures.hardening import riscv_fixes, thumb_fixes
+from leakbench.captures.hardening.stretches import stretches
 from leakbench.captures.hardening.thumb_splits import split, stack_step
 from leakbench.captures.hardening.wipes import ADDRESS, CELL, DESTINATION, NOTHING, PORT_B, RESULT, Room, Wipe
 
 Outcome = Literal["added", "persists", "no-room", "rigid"]
 _LOCAL = (DESTINATION, CELL, ADDRESS)  # needs that only a wipe at the instruction itself meets
 _MERGE_DISTANCE = 6
+_SCRATCH_CYCLES = 3
 _UNKNOWN = Constants(0, frozenset())
 
 
@@ -41,7 +43,9 @@ class Program:
         # For each instruction and component, the instruction whose value it met, if that is known.
         self.needs: dict[int, dict[str, int | None]] = defaultdict(dict)
         self._live: Mapping[int, frozenset[str]] | None = None
-        self._fixed: dict[tuple[int, frozenset[str]], Wipe | None] = {}
+        self._fixed: dict[tuple[int, frozenset[str], bool], Wipe | None] = {}
+        self._with_scratch: set[int] = set()
+        self._edges: dict[int, Instruction] = {}  # what adds or drops a scratch word before an instruction
 
     def add(self, number: int, component: str, earlier: int | None) -> Outcome:
         """Keep the value of one instruction from meeting an earlier one in a component."""
@@ -102,11 +106,34 @@ class Program:
                     ):
                         self.needs[one.number], self.needs[host] = left, theirs | movable
 
+    def add_scratch_words(self) -> None:
+        """ARMv6-M cannot store below the stack pointer. Where it pays, a stretch gets one word for all its wipes."""
+        for module in self._current() if self.architecture == "armv6m" else ():
+            for stretch in stretches(module, self._machine):
+                numbers = [one.number for one in stretch.inside]
+                before = sum(self._cycles(number, self.needs.get(number, ())) for number in numbers)
+                if before and (edges := thumb_fixes.scratch_word(self._room(numbers[0]))):
+                    self._with_scratch.update(numbers)
+                    saved = before - sum(
+                        self._cycles(number, self.needs.get(number, ())) for number in numbers
+                    )
+                    if saved > (0 if stretch.has_jumps else _SCRATCH_CYCLES):  # jumps mostly make a loop
+                        self._edges[numbers[0]], self._edges[stretch.following.number] = edges
+                    else:
+                        self._with_scratch.difference_update(numbers)
+
     def code(self, number: int) -> Sequence[Instruction]:
         """Return what stands for an instruction now."""
         needs = frozenset(self.needs.get(number, ()))
         wipes = self._rewritten(number, needs) if needs else None
-        return [replace(one, number=number) for one in wipes.code] if wipes else [self.instructions[number]]
+        edge = [self._edges[number]] if number in self._edges else []
+        return [
+            replace(one, number=number)
+            for one in (*edge, *(wipes.code if wipes else [self.instructions[number]]))
+        ]
+
+    def edges(self) -> Collection[int]:
+        return self._edges.keys()
 
     def modules(self, notes: Mapping[int, str]) -> list[Module]:
         """Return the program with its fixes. The first line of each has its note."""
@@ -135,6 +162,9 @@ class Program:
             known = Constants(known.registers & ~written, stack)
         if parts:
             self.parts[number] = parts
+            self._with_scratch.update(part.number for part in parts if number in self._with_scratch)
+            if number in self._edges:
+                self._edges[parts[0].number] = self._edges.pop(number)
         return bool(parts)
 
     def _current(self) -> list[Module]:
@@ -144,7 +174,7 @@ class Program:
         return self._modules
 
     def _rewritten(self, number: int, needs: frozenset[str]) -> Wipe | None:
-        if (key := (number, needs)) not in self._fixed:
+        if (key := (number, needs, number in self._with_scratch)) not in self._fixed:
             instruction, wanted, room = (
                 self.instructions[number],
                 frozenset(map(_wiped_as, needs)),
@@ -168,6 +198,8 @@ class Program:
         )
         dead = {*names, *self._machine.FLAGS} - live - {"sp", "pc", "zero", "gp", "tp"}
         public = (name for bit, name in enumerate(names) if name in live and known.registers >> bit & 1)
+        if number in self._with_scratch:
+            return Room(frozenset(dead), tuple(public), (0,), has_scratch=True)
         return Room(frozenset(dead), tuple(public), tuple(sorted(known.stack, reverse=True)))
 
     def _straight_runs(self) -> Iterator[list[Instruction]]:

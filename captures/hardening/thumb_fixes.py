@@ -41,6 +41,12 @@ def fixed(instruction: Instruction, needs: frozenset[str], room: Room, *, is_nar
     )
 
 
+def scratch_word(room: Room) -> tuple[Instruction, Instruction] | None:
+    """Return the instructions that put a public word on ARMv6-M's stack, and that take it off."""
+    public = next((name for name in room.public if name in (*_LOW, "lr")), None)
+    return (Instruction.of(f"push {{{public}}}", 2), Instruction.of("add sp, #4", 2)) if public else None
+
+
 def has_index(instruction: Instruction) -> bool:
     is_store = thumb.operation(instruction)[0] in thumb.SINGLE_STORES
     return is_store and len(thumb.registers_in(instruction.operands[1])) == 2
@@ -166,6 +172,8 @@ class _Fixer:
     def _narrow(self, spare: str, public: str, own: list[str], room: Room) -> Iterator[Wipe]:
         if spare:
             yield wipe(1, (PORT_A, RESULT, *own), f"add {spare}, sp, #0")
+        if public and room.has_scratch:
+            yield wipe(2, _STORING, f"str {public}, [sp]")
         if pushed := public or "lr" * ("lr" in room.public):
             yield wipe(3, (RESULT, *self._below_stack()), f"push {{{pushed}}}", "add sp, #4")
 

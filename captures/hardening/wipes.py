@@ -19,6 +19,7 @@ class Room:
     dead: frozenset[str]  # registers and flags
     public: tuple[str, ...]  # live registers
     slots: tuple[int, ...]  # offsets of public words on the stack
+    has_scratch: bool = False  # the word at the stack pointer is for the wipes
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,24 @@ class _Thumb(_Writer):
     def arithmetic(self):
         d, n, m = self.low(), self.low(), self.low()
         two = self.choice(
-            ["ands", "eors", "orrs", "bics", "adcs", "sbcs", "rors", "lsls", "lsrs", "mvns", "cmp", "cmn", "tst", "rev", "uxtb", "sxth"]
+            [
+                "ands",
+                "eors",
+                "orrs",
+                "bics",
+                "adcs",
+                "sbcs",
+                "rors",
+                "lsls",
+                "lsrs",
+                "mvns",
+                "cmp",
+                "cmn",
+                "tst",
+                "rev",
+                "uxtb",
+                "sxth",
+            ]
         )
         return [
             self.choice(
@@ -155,7 +172,9 @@ class _WideThumb(_Thumb):
 
     def wide(self, condition):
         d, n, m = self.reg(), self.reg(), self.reg()
-        name = self.choice(["and", "eor", "orr", "orn", "bic", "add", "adc", "sub", "sbc", "rsb"]) + self.choice(["", "s"])
+        name = self.choice(
+            ["and", "eor", "orr", "orn", "bic", "add", "adc", "sub", "sbc", "rsb"]
+        ) + self.choice(["", "s"])
         shift = f"{self.choice(['lsl', 'lsr', 'asr', 'ror'])} #{self.below(1, 32)}"
         first, second = self.chance.sample(self.registers, 2)
         name, operands = self.choice(

@@ -37,7 +37,8 @@ def test_the_compiler_is_blamed_at_a_line_inside_the_macro():
 
 
 def test_the_source_is_blamed_once_for_all_that_follows_from_its_mistake(tmp_path):
-    body = "uint32_t x = in[0].share[0] ^ in[0].share[1];\nx = lb_barrier(x) * 5;\nout[0] = lb_mask(lb_barrier(x), random[0]);"
+    body = "uint32_t x = in[0].share[0] ^ in[0].share[1];\nx = lb_barrier(x) * 5;\n"
+    body += "out[0] = lb_mask(lb_barrier(x), random[0]);"
     result = leakbench.evaluate(function(tmp_path, body))
     (cause,) = [one for one in result.explain.causes if one.kind == "unmasked"]
     assert (cause.line, cause.blame) == (BODY_LINE, "source") and cause.findings > 2

@@ -56,6 +56,7 @@ def hardened(path, architecture, chance, share):
                 if chance.random() < share and number not in program.parts:
                     outcomes[program.add(number, component, None)] += 1
     program.prune()
+    program.add_scratch_words()
     program.merge()
     assert outcomes["added"] > outcomes["no-room"] and not outcomes["rigid"]
     return assembly(program.modules({})[0], architecture, lifter.sites)

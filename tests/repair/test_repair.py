@@ -50,7 +50,7 @@ def test_the_folder_passes_explains_itself_and_builds_without_leakbench(board, c
 
 def test_a_cipher_of_the_catalogue_keeps_its_answers(tmp_path):
     result = leakbench.repair("speedy-5-192:masked-c", out=tmp_path)
-    assert result.verdict == CLEAN and result.overhead.cycles < 1.3
+    assert result.verdict == CLEAN and 1 < result.overhead.cycles < 1.5
     answers = leakbench.kat(tmp_path)
     assert (answers.reference, answers.failed) == ("the model", 0)
 

@@ -78,6 +78,7 @@ class Mender:
         if any(one.kind == "unmasked" for one in self.stuck.values()):
             return  # the code must change first
         self.needless = self.program.prune()
+        self.program.add_scratch_words()
         self.program.merge()
         self._rebuild()
         self.stuck.clear()
@@ -118,6 +119,7 @@ class Mender:
             parts[0].number: "split, so that wipes fit between its words"
             for parts in self.program.parts.values()
         }
+        notes |= dict.fromkeys(self.program.edges(), "the wipes nearby have a word of their own on the stack")
         for number, needs in self.program.needs.items():
             reasons = [
                 self._reason([name for name in needs if needs[name] == earlier and name != ADDRESS], earlier)
