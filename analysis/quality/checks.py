@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leakbench.analysis.leakage.moments import readable
 from leakbench.analysis.quality.clipping import Clipping
 from leakbench.analysis.quality.duplicates import Duplicates
 from leakbench.analysis.quality.local_variance import LocalVariance
 from leakbench.analysis.quality.outliers import Outliers
+from leakbench.analysis.quality.probes import Probes
 from leakbench.analysis.quality.shifts import LEAST_SAMPLES, LEAST_TRACES, worst_shifts
 from leakbench.base.notices import Notice, Notices
 from leakbench.base.traces import Batch, TraceInfo
 
-# The samples that stand for a whole trace lie in a few runs, since each run costs a cache miss.
-_RUNS, _RUN_SAMPLES = 8, 16
 _STRETCHES = 16  # of the campaign, whose levels are compared
 _FEWEST_KEPT, _MOST_KEPT, _KEPT_VALUES = 48, 256, 1 << 18
 _KEPT_SAMPLES = 1 << 15
@@ -67,7 +67,7 @@ class QualityChecks:
 
     def __init__(self, info: TraceInfo) -> None:
         self._info = info
-        self._runs = _runs(info.n_samples)
+        self._probes = Probes(info.n_samples)
         # The processor simulator neither clips nor jitters, and these two checks are the dear ones.
         self._is_exact = info.source == "simulated" and info.record.bench.is_ideal
         # A simulation repeats a trace by right when its inputs repeat and it has no noise.
@@ -84,7 +84,7 @@ class QualityChecks:
         self._levels = np.zeros((3, 2, _STRETCHES))  # count, sum and sum of squares; by class and stretch
         self._flat: list[int] = []  # the first few
         self._flat_count = 0
-        self._kept: list[NDArray[np.float64]] = []
+        self._kept: list[NDArray[Any]] = []
         self._changes = 0  # of class, from one trace to the next
         self._end_classes: tuple[int, int] | None = None
 
@@ -92,17 +92,17 @@ class QualityChecks:
         if not batch.samples.size:
             return
         labels = np.zeros(len(batch), np.uint8) if batch.labels is None else batch.labels
-        probes = np.concatenate([batch.samples[:, run] for run in self._runs], axis=1)
+        samples = readable(batch.samples)
+        probed = self._probes.read(samples)
         with np.errstate(all="ignore"):  # NaN and infinity are the test's to report
-            totals = np.einsum("ij->i", probes, dtype=np.float64, casting="unsafe")
-            self._add_levels(batch.start, totals / probes.shape[1], labels)
-            if self._local:
-                self._local.update(batch.start, batch.samples, labels)
-                self._duplicates.update(batch.samples, probes, labels)
-                self._outliers.update(probes)
-        self._add_flat(batch, probes)
+            self._add_levels(batch.start, probed.levels, labels)
+        if self._local:
+            self._local.update(batch.start, samples, labels)
+            self._duplicates.update(samples, probed, labels)
+            self._outliers.update(probed.steps)
+        self._add_flat(batch, np.flatnonzero(probed.is_flat))
         if not self._is_exact:
-            self._clipping.update(batch.samples)
+            self._clipping.update(samples)
             self._keep_some(batch)
         if batch.labels is not None:
             self._add_classes(
@@ -136,7 +136,7 @@ class QualityChecks:
             outcomes = {
                 "clipping": None if self._is_exact else self._clipping.outcome(kept),
                 "drift": self._drift(),
-                "alignment": self._alignment(),
+                "alignment": self._alignment(kept),
                 "duplicates": duplicates,
                 "all-zero": self._all_zero(kept),
                 "outliers": self._outliers.outcome(),
@@ -153,7 +153,9 @@ class QualityChecks:
     def _keep_some(self, batch: Batch) -> None:
         stride = max(1, self._info.n_traces // self._n_kept)
         kept = batch.samples[-batch.start % stride :: stride, self._first_kept :][:, :_KEPT_SAMPLES]
-        self._kept += list(kept[: 2 * self._n_kept - len(self._kept)].astype(np.float64))
+        self._kept += list(
+            kept[: 2 * self._n_kept - len(self._kept)].astype(np.result_type(kept, np.float32))
+        )
 
     def _add_levels(self, start: int, levels: NDArray[np.float64], labels: NDArray[np.uint8]) -> None:
         if self._origin is None:
@@ -164,10 +166,8 @@ class QualityChecks:
         for power in range(3):
             self._levels[power] += np.bincount(cells, levels**power, 2 * _STRETCHES).reshape(2, -1)
 
-    def _add_flat(self, batch: Batch, probes: NDArray[Any]) -> None:
+    def _add_flat(self, batch: Batch, suspects: NDArray[np.intp]) -> None:
         if self._info.n_samples >= _MIN_FLAT_SAMPLES:
-            suspects = np.flatnonzero((probes[:, 0] == probes[:, 1]) & (probes[:, 0] == probes[:, -1]))
-            suspects = suspects[(probes[suspects] == probes[suspects, :1]).all(axis=1)]
             flat = suspects[(batch.samples[suspects] == batch.samples[suspects, :1]).all(axis=1)]
             self._flat, self._flat_count = (
                 (self._flat + (batch.start + flat[:5]).tolist())[:5],
@@ -197,14 +197,15 @@ class QualityChecks:
             )
         return True, "The level is steady from the first trace to the last."
 
-    def _alignment(self) -> tuple[bool, str] | None:
-        traces = [trace for trace in self._kept if 0 < np.ptp(trace) < math.inf]
+    def _alignment(self, kept: NDArray[Any]) -> tuple[bool, str] | None:
+        spans = np.ptp(kept, axis=1)
+        traces = kept[(spans > 0) & (spans < math.inf)]
         if self._is_exact or len(traces) < LEAST_TRACES or len(traces[0]) < LEAST_SAMPLES:
             return None
         # The last bit's flicker matches anything somewhere.
         if len(np.unique(traces[0])) <= 3 and len(np.unique(traces)) <= 3:
             return None
-        shifts = worst_shifts(np.array(traces))
+        shifts = worst_shifts(traces)
         if np.count_nonzero(shifts) > len(shifts) // 10:
             return False, (
                 f"{np.count_nonzero(shifts)} of {len(shifts)} traces examined match best when shifted, by up to "
@@ -212,7 +213,7 @@ class QualityChecks:
             )
         return True, "No misalignment was seen."
 
-    def _all_zero(self, kept: NDArray[np.float64]) -> tuple[bool, str] | None:
+    def _all_zero(self, kept: NDArray[Any]) -> tuple[bool, str] | None:
         if self._info.n_samples < _MIN_FLAT_SAMPLES:
             return None
         if self._flat_count and _is_mostly_level(kept):
@@ -239,14 +240,7 @@ class QualityChecks:
         return True, "The classes are interleaved."
 
 
-def _runs(n_samples: int) -> list[slice]:
-    if n_samples <= _RUNS * _RUN_SAMPLES:
-        return [slice(None)]
-    starts = (part * (n_samples - _RUN_SAMPLES) // (_RUNS - 1) for part in range(_RUNS))
-    return [slice(start, start + _RUN_SAMPLES) for start in starts]
-
-
-def _is_mostly_level(traces: NDArray[np.float64]) -> bool:
+def _is_mostly_level(traces: NDArray[Any]) -> bool:
     """Whether the traces that are not flat nearly are, so that some will be by chance."""
     varying = traces[np.ptp(traces, axis=1) > 0]
     level = (varying == np.median(varying, axis=1, keepdims=True)).mean(axis=1)

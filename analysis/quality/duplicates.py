@@ -7,13 +7,16 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
+from leakbench._engine import moments as kernels
+from leakbench.analysis.quality.probes import Probed
+
 _MAX_HASHES = 1 << 23
 _SIGMAS = 6.0
-_COMPARED_TRACES = 256
+
 _DIFFERING_PROBES = 96
 _SHORT = 32  # samples; such traces of coarse codes repeat by chance
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_FACTORS = np.random.default_rng(0).integers(0, 1 << 64, 512, np.uint64)
+
 
 Hashes = NDArray[np.uint64]
 
@@ -25,11 +28,11 @@ class Duplicates:
         self._labels: list[NDArray[np.uint8]] = []
         self._count = 0
 
-    def update(self, samples: NDArray[Any], probes: NDArray[Any], labels: NDArray[np.uint8]) -> None:
+    def update(self, samples: NDArray[Any], probed: Probed, labels: NDArray[np.uint8]) -> None:
         if self._count >= _MAX_HASHES:
             return
-        hashes = _mixed(probes)
-        if probes.shape != samples.shape and not _tell_traces_apart(probes):
+        hashes = probed.hashes
+        if samples.shape[1] > kernels.PROBES and not _tell_traces_apart(probed):
             rows = np.ascontiguousarray(samples).view(np.uint8)
             hashes ^= np.fromiter(map(google_crc32c.value, rows), np.uint64, len(rows))
         self._hashes.append(hashes)
@@ -66,18 +69,11 @@ class Duplicates:
         return (False, text), 1 - repeats / self._count
 
 
-def _mixed(probes: NDArray[Any]) -> Hashes:
-    """A random linear hash. Its words have 32 bits, so that every one reaches half of the sum's."""
-    rows = np.ascontiguousarray(probes).view(np.uint8)
-    words = (np.pad(rows, ((0, 0), (0, 4 - odd))) if (odd := rows.shape[1] % 4) else rows).view(np.uint32)
-    hashes: Hashes = np.einsum("ij,j->i", words, _FACTORS[: words.shape[1]])
-    return hashes
-
-
-def _tell_traces_apart(probes: NDArray[Any]) -> bool:
+def _tell_traces_apart(probed: Probed) -> bool:
     """Whether neighbours differ in so many probes that equal probes mean equal traces. That spares reading them."""
-    first = probes[: _COMPARED_TRACES + 1]
-    return len(first) > 1 and np.median((first[1:] != first[:-1]).sum(axis=1)) >= _DIFFERING_PROBES
+    return len(probed.differing) > 0 and 2 * np.count_nonzero(probed.differing >= _DIFFERING_PROBES) > len(
+        probed.differing
+    )
 
 
 def _repeats(hashes: Hashes) -> int:

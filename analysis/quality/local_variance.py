@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from leakbench._engine import moments as kernels
 from leakbench.base.traces import TraceInfo
 
 _RUN = 16  # consecutive traces that are examined at a time
 _FEWEST_PAIRS, _MOST_PAIRS, _VALUES = 256, 2048, 1 << 22
 _ENOUGH_PAIRS = 24  # of each class
-_SLAB = 1 << 12  # samples, so that the work stays in the cache
+
 _ROOT_OF_NORMAL = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # the mean of sqrt|z|
 _ROOT_OF_TIE = 0.416  # -2 zeta(-1/2): what two equal codes stand for, in roots of a step
 _SPREAD = 2.0  # the deviation of the estimate's logarithm, times the root of the number of pairs
@@ -34,15 +35,14 @@ class LocalVariance:
 
     def update(self, start: int, samples: NDArray[Any], labels: NDArray[np.uint8]) -> None:
         runs, places = np.divmod(start + np.arange(len(samples)), self._period)
-        step = min(max(_RUN, (_SLAB * _RUN) // max(1, self._width)), 255)  # ties are counted in bytes
+
         for label in (0, 1):
             if not len(own := np.flatnonzero((places < _RUN) & (labels == label))):
                 continue
             if (last := self._last.get(label)) and last[0] == runs[own[0]]:
-                self._add(label, samples[own[:1]], last[1])
+                self._add(label, np.concatenate([last[1], samples[own[:1]]]), [(0, 1)])
             pairs = np.flatnonzero(np.diff(runs[own]) == 0)
-            for some in (pairs[first : first + step] for first in range(0, len(pairs), step)):
-                self._add(label, samples[own[some + 1]], samples[own[some]])
+            self._add(label, samples, [*zip(own[pairs].tolist(), own[pairs + 1].tolist(), strict=True)])
             self._last[label] = runs[own[-1]], samples[own[-1:]]
 
     def merge(self, other: "LocalVariance") -> None:
@@ -72,18 +72,9 @@ class LocalVariance:
         quantile = -NormalDist().inv_cdf(0.01 / max(1, self._width))
         return max(_LEAST_RATIO, math.exp(quantile * _SPREAD / math.sqrt(max(1, self._pairs.sum()))))
 
-    def _add(self, label: int, later: NDArray[Any], earlier: NDArray[Any]) -> None:
-        exact = np.float32 if later.itemsize <= 2 or later.dtype == np.float32 else np.float64
-        for first in range(0, self._width, _SLAB):
-            part = slice(first, first + _SLAB)
-            roots = np.subtract(later[:, part], earlier[:, part], dtype=exact)
-            roots = np.sqrt(np.abs(roots, out=roots), out=roots).astype(np.float32, copy=False)
-            self._roots[label, part] += roots.sum(axis=0)
-            self._ties[label, part] += (roots == 0).sum(axis=0, dtype=np.uint8)
-            # Positive floats sort like their bits, and one less than zero's bits is the largest number.
-            least = ((roots.view(np.uint32) - np.uint32(1)).min(axis=0) + np.uint32(1)).view(np.float32)
-            self._step[part] = _least_positive(self._step[part], least)
-        self._pairs[label] += len(later)
+    def _add(self, label: int, samples: NDArray[Any], pairs: list[tuple[int, int]]) -> None:
+        kernels.add_roots(samples, pairs, self._roots[label], self._ties[label], self._step)
+        self._pairs[label] += len(pairs)
 
 
 def _least_positive(first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:

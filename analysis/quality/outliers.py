@@ -1,7 +1,5 @@
 """Finds a few wild traces that hold most of the variance, and so flatten every t."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,13 +14,8 @@ class Outliers:
 
     def __init__(self) -> None:
         self._counts, self._sums = np.zeros(_OCTAVES), np.zeros(_OCTAVES)
-        self._last: NDArray[Any] | None = None
 
-    def update(self, probes: NDArray[Any]) -> None:
-        exact = np.float32 if probes.dtype.kind in "iub" and probes.itemsize <= 2 else np.float64
-        joined = probes if self._last is None else np.concatenate([self._last, probes])
-        steps = np.subtract(joined[1:], joined[:-1], dtype=exact)
-        squares, self._last = np.einsum("ij,ij->i", steps, steps), probes[-1:].copy()
+    def update(self, squares: NDArray[np.float64]) -> None:
         squares = squares[np.isfinite(squares)]
         octaves = np.where(squares > 0, np.frexp(squares)[1] + _OCTAVES // 2, 0)
         self._counts += np.bincount(octaves, minlength=_OCTAVES)

@@ -8,12 +8,14 @@ use std::arch::x86_64::{__m256i, __m512i};
 use ndarray::ArrayView2;
 
 use crate::exact::LIMB_MASK;
-use crate::vector::Vector;
+use crate::vector::{Vector, short_sums};
 use crate::{CpuPath, GROUPS, PowerSums, STRIP, Sample};
 use leakbench_cpu::{Isa, prefetch};
 
 /// Vectors whose squares, of 24 bits and two to a lane, fit signed 32-bit sums.
 const BLOCK: usize = 64;
+/// Distances whose squares fit such a sum over a whole block.
+const SMALL_MASK: i16 = 0x3ff;
 const PREFETCH_BYTES: usize = 8192;
 
 /// Sets `sums[g]` to the power sums of the traces `members[g]`, about the first of them.
@@ -154,9 +156,15 @@ unsafe fn sum_column<V: Vector, T: Sample>(
                     linear[group] = linear[group].add_wide(short[group].dot_pairs(V::splat(1)));
                 }
             }
+            let is_small = bits_seen.and(V::splat(!SMALL_MASK)).is_zero();
+            let [linear, small] = short_sums(linear, square);
             for group in 0..GROUPS {
-                totals[group][0] += linear[group].sum_wide();
-                totals[group][1] += square[group].sum_wide();
+                totals[group][0] += i64::from(linear[group]);
+                totals[group][1] += if is_small {
+                    i64::from(small[group])
+                } else {
+                    square[group].sum_wide()
+                };
             }
         }
         bits_seen

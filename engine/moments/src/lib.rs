@@ -17,6 +17,7 @@ mod sample;
 mod transpose;
 #[cfg(target_arch = "x86_64")]
 mod vector;
+mod watch;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod wide_tests;
 
@@ -26,6 +27,7 @@ pub use accumulate::accumulate;
 pub use histogram::count_bins;
 pub use merge::merge;
 pub use sample::Sample;
+pub use watch::{PROBES, Probed, add_roots, extremes, probe};
 
 /// Columns that are summed together: long enough runs for memory, while their sums stay in cache.
 const TILE: usize = 2560;

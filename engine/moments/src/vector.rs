@@ -28,6 +28,8 @@ pub(crate) trait Vector: Copy {
     /// Pairs the lanes of two vectors: the first four of every eight, then the last four.
     unsafe fn interleave(self, other: Self) -> [Self; 2];
     unsafe fn is_zero(self) -> bool;
+    /// Eight 32-bit lanes with the same sum, modulo 2^32.
+    unsafe fn folded(self) -> __m256i;
 
     /// The sum of the 32-bit lanes.
     #[inline(always)]
@@ -39,8 +41,35 @@ pub(crate) trait Vector: Copy {
     }
 }
 
+/// The sum of the 32-bit lanes of each vector, modulo 2^32.
+///
+/// # Safety
+/// Needs the instruction set of `V`.
+#[inline(always)]
+pub(crate) unsafe fn short_sums<V: Vector>(first: [V; 4], second: [V; 4]) -> [[i32; 4]; 2] {
+    #[inline(always)]
+    unsafe fn halves<V: Vector>([a, b, c, d]: [V; 4]) -> __m256i {
+        // SAFETY: the caller has the instruction set.
+        unsafe {
+            _mm256_hadd_epi32(
+                _mm256_hadd_epi32(a.folded(), b.folded()),
+                _mm256_hadd_epi32(c.folded(), d.folded()),
+            )
+        }
+    }
+    // SAFETY: likewise, and any 256 bits are eight integers.
+    unsafe {
+        let (first, second) = (halves(first), halves(second));
+        let low = _mm256_permute2x128_si256::<0x20>(first, second);
+        std::mem::transmute(_mm256_add_epi32(
+            low,
+            _mm256_permute2x128_si256::<0x31>(first, second),
+        ))
+    }
+}
+
 macro_rules! vector {
-    ($type:ty, $lanes:literal, $is_zero:expr, $splat:ident, $widen_signed:ident, $widen_unsigned:ident,
+    ($type:ty, $lanes:literal, $is_zero:expr, $folded:expr, $splat:ident, $widen_signed:ident, $widen_unsigned:ident,
      $xor:ident, $abs:ident, $shift:ident, $pair_low:ident, $pair_high:ident,
      $($method:ident = $intrinsic:ident),+) => {
         impl Vector for $type {
@@ -85,6 +114,11 @@ macro_rules! vector {
                 unsafe { $is_zero(self) }
             }
 
+            #[inline(always)]
+            unsafe fn folded(self) -> __m256i {
+                unsafe { $folded(self) }
+            }
+
             $(#[inline(always)]
             unsafe fn $method(self, other: Self) -> Self {
                 unsafe { $intrinsic(self, other) }
@@ -94,7 +128,7 @@ macro_rules! vector {
 }
 
 vector! {
-    __m256i, 16, |v| _mm256_testz_si256(v, v) == 1, _mm256_set1_epi16, _mm256_cvtepi8_epi16,
+    __m256i, 16, |v| _mm256_testz_si256(v, v) == 1, |v| _mm256_or_si256(v, v), _mm256_set1_epi16, _mm256_cvtepi8_epi16,
     _mm256_cvtepu8_epi16, _mm256_xor_si256, _mm256_abs_epi16, _mm256_slli_epi16, _mm256_unpacklo_epi16,
     _mm256_unpackhi_epi16,
     add = _mm256_add_epi16, add_wide = _mm256_add_epi32, saturating_sub = _mm256_subs_epi16,
@@ -103,7 +137,9 @@ vector! {
 }
 
 vector! {
-    __m512i, 32, |v| _mm512_test_epi16_mask(v, v) == 0, _mm512_set1_epi16, _mm512_cvtepi8_epi16,
+    __m512i, 32, |v| _mm512_test_epi16_mask(v, v) == 0,
+    |v| _mm256_add_epi32(_mm512_castsi512_si256(v), _mm512_extracti64x4_epi64::<1>(v)), _mm512_set1_epi16,
+    _mm512_cvtepi8_epi16,
     _mm512_cvtepu8_epi16, _mm512_xor_si512, _mm512_abs_epi16, _mm512_slli_epi16, _mm512_unpacklo_epi16,
     _mm512_unpackhi_epi16,
     add = _mm512_add_epi16, add_wide = _mm512_add_epi32, saturating_sub = _mm512_subs_epi16,

@@ -48,6 +48,10 @@ impl Vector for Doubled {
         [[low[0], high[0]], [low[1], high[1]]]
     }
 
+    unsafe fn folded(self) -> __m256i {
+        unsafe { self[0].add_wide(self[1]) }
+    }
+
     unsafe fn is_zero(self) -> bool {
         unsafe { self[0].is_zero() && self[1].is_zero() }
     }

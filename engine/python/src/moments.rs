@@ -2,7 +2,8 @@
 
 use leakbench_moments as moments;
 use numpy::{
-    PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2, PyReadwriteArray3,
+    IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2,
+    PyReadwriteArray3,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -89,8 +90,60 @@ fn count_bins(
     on_traces!(py, traces, view => moments::count_bins(bins, scales, firsts, view, groups, path))
 }
 
+#[pyfunction]
+fn probe<'py>(
+    py: Python<'py>,
+    traces: Traces,
+    runs: Vec<(usize, usize)>,
+    factors: PyReadonlyArray1<u64>,
+    mut last: PyReadwriteArray1<f64>,
+) -> PyResult<[Bound<'py, PyAny>; 5]> {
+    let path = crate::cpu_path(None)?;
+    let runs: Vec<_> = runs.into_iter().map(|(start, stop)| start..stop).collect();
+    let (factors, last) = (
+        factors.as_slice()?.try_into()?,
+        last.as_slice_mut()?.try_into()?,
+    );
+    let found = on_traces!(py, traces, view => moments::probe(view, &runs, factors, last, path))?;
+    Ok([
+        found.totals.into_pyarray(py).into_any(),
+        found.hashes.into_pyarray(py).into_any(),
+        found.steps.into_pyarray(py).into_any(),
+        found.differing.into_pyarray(py).into_any(),
+        found.is_flat.into_pyarray(py).into_any(),
+    ])
+}
+
+#[pyfunction]
+fn extremes(py: Python<'_>, traces: Traces) -> PyResult<(f64, f64, u32)> {
+    let path = crate::cpu_path(None)?;
+    on_traces!(py, traces, view => Ok(moments::extremes(view, path)))
+}
+
+#[pyfunction]
+fn add_roots(
+    py: Python<'_>,
+    traces: Traces,
+    pairs: Vec<(usize, usize)>,
+    mut roots: PyReadwriteArray1<f32>,
+    mut ties: PyReadwriteArray1<f32>,
+    mut least: PyReadwriteArray1<f32>,
+) -> PyResult<()> {
+    let path = crate::cpu_path(None)?;
+    let sums = [
+        roots.as_slice_mut()?,
+        ties.as_slice_mut()?,
+        least.as_slice_mut()?,
+    ];
+    on_traces!(py, traces, view => moments::add_roots(view, &pairs, sums, path))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(accumulate, module)?)?;
     module.add_function(wrap_pyfunction!(merge, module)?)?;
+    module.add("PROBES", moments::PROBES)?;
+    module.add_function(wrap_pyfunction!(probe, module)?)?;
+    module.add_function(wrap_pyfunction!(extremes, module)?)?;
+    module.add_function(wrap_pyfunction!(add_roots, module)?)?;
     module.add_function(wrap_pyfunction!(count_bins, module)?)
 }

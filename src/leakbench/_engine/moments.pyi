@@ -31,3 +31,22 @@ def count_bins(
     path: str | None = None,
 ) -> None:
     """Count each value in `bins` (samples, groups, bins), at floor(value * scale) - first of its sample."""
+
+PROBES: int
+
+def probe(
+    traces: NDArray[Any], runs: list[tuple[int, int]], factors: NDArray[np.uint64], last: NDArray[np.float64]
+) -> list[NDArray[Any]]:
+    """Return the fields of `quality.probes.Probed`. `last` carries one trace's probes from call to call."""
+
+def extremes(traces: NDArray[Any]) -> tuple[float, float, int]:
+    """Return the least and the greatest sample, and all bits that any integer sample has."""
+
+def add_roots(
+    traces: NDArray[Any],
+    pairs: list[tuple[int, int]],
+    roots: NDArray[np.float32],
+    ties: NDArray[np.float32],
+    least: NDArray[np.float32],
+) -> None:
+    """At each sample, add up the roots of the pairs' distances, count the zeros, and keep the least of the rest."""
