@@ -146,7 +146,9 @@ def check_ports(netlist: Netlist) -> None:
     if missing := [name for name in (*_INPUTS, *_OUTPUTS) if name not in netlist.ports]:
         raise LeakbenchError(
             f"The top level lacks the LWC API's ports {', '.join(missing)}. Give a design whose top is LWC or "
-            "LWC_SCA, or a CryptoCore on its own. For `leakbench prove`, a [block] table can describe other ports."
+            "LWC_SCA, or a CryptoCore on its own. To prove a gadget with other ports, name a design TOML like this:\n"
+            '  [rtl]\n  sources = ["gadget.v"]\n  [block]\n  cycles = 2\n'
+            '  secrets = { a = ["a[0]", "a[1]"], b = ["b[0]", "b[1]"] }\n  random = ["r"]'
         )
 
 

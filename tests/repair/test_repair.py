@@ -78,6 +78,17 @@ def test_what_no_insertion_mends_is_stuck_with_its_line(body, kind, remedy, tmp_
     assert outcome.exit_code == 1 and stuck.place() in outcome.stdout
 
 
+def test_a_secret_that_the_set_up_left_on_the_stack_is_named(tmp_path):
+    source = function(tmp_path, "volatile uint32_t slots[8];\nfor (int i = 0; i < 8; i++) slots[i] = 0;")
+    with (tmp_path / "f.c").open("a") as file:
+        file.write(
+            "void careless(uint32_t *key) { volatile uint32_t copy[8]; for (int i = 0; i < 8; i++) copy[i] = *key; }"
+        )
+    source.write_text(source.read_text().replace("}]", '}, { function = "careless", arguments = ["key"] }]'))
+    result = leakbench.repair(source, out=tmp_path / "out")
+    assert result.verdict == "leak" and "careless left at f.c" in result.stuck[0].remedy
+
+
 def test_a_build_without_masks_stays_a_leak(tmp_path):
     result = leakbench.repair("paef-forkskinny-64-192:portable", out=tmp_path, traces=300)
     assert result.verdict == "leak" and "unmasked" in {one.kind for one in result.stuck}

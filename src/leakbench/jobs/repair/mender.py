@@ -17,13 +17,17 @@ from leakbench.captures.campaigns.cases import Case
 from leakbench.captures.campaigns.choice import choose_cases, coverage_of
 from leakbench.captures.campaigns.probing import ProbedCase, Tallies
 from leakbench.captures.hardening.program import Program
-from leakbench.captures.hardening.wipes import ADDRESS
+from leakbench.captures.hardening.wipes import ADDRESS, CELL
 from leakbench.captures.options import PlanOptions
 from leakbench.jobs.repair.draft import NOBODY, Draft
 from leakbench.jobs.repair.original import Original
 
 _SURVEYED_TRACES = 64
 _FEW_TRACES = 512  # most leaks show in so few, and the many looks that they take are cheap
+_LEFT_OVER = (
+    "It overwrites a word that {} left at {}, and even a wipe shows that word. Give its bytes independent masks. "
+    "If it was left unmasked before the trace, clear the stack there."
+)
 _REMEDIES: dict[str, tuple[Obstacle, str]] = {
     "no-room": (
         "no-free-register",
@@ -103,7 +107,9 @@ class Mender:
                     "foreign" if owner == NOBODY else self.program.add(owner, finding.component, earlier)
                 )
                 changed |= outcome == "added"
-                if outcome != "added":
+                if outcome == "persists" and finding.component == CELL and (left := self._origin(earlier)):
+                    self._give_up(finding, "persists", _LEFT_OVER.format(left.function, left.place))
+                elif outcome != "added":
                     self._give_up(finding, *_REMEDIES[outcome])
         if changed:
             self._rebuild()
