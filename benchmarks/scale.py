@@ -16,7 +16,8 @@ CIPHER = "paef-forkskinny-128-288"
 def gadgets(count: int, folder: Path) -> Path:
     """A function of so many masked AND gadgets in a row, each with a fresh mask."""
     steps = (
-        f"randombytes((void *)&r, 4); x[{at % 6}] = lb_xor(x[{at % 6}], lb_and(x[{(at + 1) % 6}], x[{(at + 2) % 6}], r));"
+        "randombytes((void *)&r, 4); "
+        f"x[{at % 6}] = lb_xor(x[{at % 6}], lb_and(x[{(at + 1) % 6}], x[{(at + 2) % 6}], r));"
         for at in range(count)
     )
     start = "void randombytes(unsigned char *, unsigned long long); uint32_t r; lb_masked *x = out;\n"

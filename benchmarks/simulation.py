@@ -1,6 +1,6 @@
 """Simulation with noise plus first-order TVLA, beside rainbow tracing the same firmware.
 
-python -m benchmarks.simulation [--traces 30000]
+python -m benchmarks.simulation [--traces 30000] [--builds N]
 """
 
 import argparse
@@ -115,12 +115,14 @@ def step(campaign: Campaign) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--traces", type=int, default=30_000)
-    traces = parser.parse_args().traces
+    parser.add_argument("--builds", type=int, default=len(BUILDS), help="only the first so many")
+    arguments = parser.parse_args()
+    traces = arguments.traces
     print(f"Millions of samples per CPU-second; the best of {ROUNDS} alternating rounds.\n")
     print(
         "| Build | Samples | No recording | With noise | With TVLA | rainbow | Ratio |\n" + "|---" * 7 + "|"
     )
-    for strategy, board in BUILDS:
+    for strategy, board in BUILDS[: arguments.builds]:
         target = f"{CIPHER}:{strategy}"
         tvla(target, board, 512)  # compiles and imports
         with open_campaign(target, board=board) as campaign:

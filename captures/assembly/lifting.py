@@ -4,6 +4,7 @@ The assembler has by then expanded all macros and chosen all encodings. So C and
 compiler, come out in one plain form.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -29,6 +30,7 @@ from leakbench.captures.firmware.listing import Listing
 from leakbench.captures.firmware.source_map import SourceMap
 
 _WORDS_PER_LINE = 4
+_PADDING = re.compile(rb"(\x00\xbf|\xaf\xf3\x00\x80)+\Z")  # NOPs, which Clang counts as part of a table
 
 
 class Lifter:
@@ -128,9 +130,8 @@ class _Contents:
         branch, start, label = self.pieces[offset][0], offset + 4, self._file.label
         assert isinstance(branch, Instruction)
         width, index = 1 + (branch.mnemonic == "tbh"), self._part.index
-        steps = (
-            int.from_bytes(self._part.data[at : at + width], "little") for at in range(start, stop, width)
-        )
+        table = _PADDING.sub(b"", self._part.data[start:stop])
+        steps = (int.from_bytes(table[at : at + width], "little") for at in range(0, len(table), width))
         cases = tuple(label(index, start + 2 * step) for step in steps if start + 2 * step >= stop)
         operand = f"[pc, {registers_in(branch.operands[0])[1]}, lsl #1]"
         self.pieces[offset] = [replace(branch, mnemonic="tbh", operands=(operand,), cases=cases)]

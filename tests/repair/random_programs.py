@@ -232,7 +232,7 @@ class _WideThumb(_Thumb):
         table, beyond, register = self.label(), self.label(), self.reg()
         cases = [self.label() for _ in range(4)]
         lines = [f"and {register}, {register}, #3", f"tbb [pc, {register}]", f"{table}:"]
-        lines += [f".byte ({case} - {table}) / 2" for case in cases]
+        lines += [f".byte ({case} - {table}) / 2" for case in cases] + [".short 0xbf00"] * self.below(2)
         return [
             *lines,
             *(line for case in cases for line in (f"{case}:", *self.straight(6), f"b {beyond}")),
