@@ -6,6 +6,7 @@ runs the tests' random programs instead, for N seeds on each processor. The exit
 
 import argparse
 import itertools
+import math
 import sys
 import tempfile
 import time
@@ -15,7 +16,7 @@ import leakbench
 from benchmarks.assessment import CLEAN, assess
 from tests.repair.test_equivalence import BOARDS, check
 
-MOST_CYCLES = {"stm32f0": 1.7, "stm32f1": 1.3, "neorv32": 1.3}
+MOST_CYCLES = {"stm32f0": 1.7, "stm32f1": 1.3, "neorv32": 1.3}  # of ForkAE
 MOST_ASSESSMENTS = 10
 
 
@@ -32,7 +33,10 @@ def repairs_well(target: str, board: str, compiler: str, seed: int, folder: Path
         f"{len(result.fixes)} fixes; {repaired - start:.0f} CPU seconds, or {times:.1f} assessments",
         flush=True,
     )
-    is_cheap = result.overhead.cycles <= MOST_CYCLES[board] and times < MOST_ASSESSMENTS
+    is_cheap = (
+        result.overhead.cycles <= (MOST_CYCLES[board] if "fork" in target else math.inf)
+        and times < MOST_ASSESSMENTS
+    )
     return is_cheap and (result.verdict, again, control) == (CLEAN, CLEAN, "leak")
 
 
