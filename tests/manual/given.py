@@ -33,8 +33,10 @@ def _aes_traces(_):
 
 
 def _aes_image(name):
-    source = """void aes_expand_key(char *schedule, const char *key) { for (int i = 0; i < 176; i++) schedule[i] = key[i % 16]; }
-    void aes_encrypt(const char *schedule, char *block) { for (int i = 0; i < 176; i++) block[i % 16] += schedule[i]; }"""
+    source = """
+    void aes_expand_key(char *keys, const char *key) { for (int i = 0; i < 176; i++) keys[i] = key[i % 16]; }
+    void aes_encrypt(const char *keys, char *block) { for (int i = 0; i < 176; i++) block[i % 16] += keys[i]; }
+    """
     command = [
         "arm-none-eabi-gcc",
         "-mcpu=cortex-m4",

@@ -81,7 +81,7 @@ def _output(command, further):
         return done.stdout
     result = invoke(*words[1:], *further)
     assert result.exit_code == 0, (command, result.output)
-    return result.stdout.replace(os.getcwd() + os.sep, "")
+    return result.stdout.replace(f"{Path.cwd()}{os.sep}", "")
 
 
 def _check_flags(words):
