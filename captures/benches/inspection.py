@@ -1,7 +1,7 @@
 """What a simulator can tell beyond its traces: which code or net made each sample, and why."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -92,6 +92,9 @@ class Roles:
     inputs: Sequence[tuple[str, tuple[int, int]]]  # a field of `Operations`, or masks
     output: tuple[int, int]
     lengths: Mapping[tuple[int, int], str]  # for a call's number and word: ad or data
+    stored_lengths: Mapping[tuple[int, int], str] = field(
+        default_factory=dict
+    )  # likewise, for an address and its value
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,19 @@ class Flipper:
         self._context = z3.Context()
         self._graph_of = lru_cache(_KEPT_GRAPHS)(lambda run: runner.again(run, ("length", "public", "mask")))
 
-    def flipping_route(self, run: Run, address: int) -> Route | Literal["impossible", "unknown"]:
+    def flipping_route(
+        self, run: Run, address: int, *, is_traced: bool = True
+    ) -> Route | Literal["impossible", "unknown"]:
         """Change a run's route as little as possible, so that the test at an address comes out the other way.
 
         The tests before it keep their outcomes where they can, since some of them lead to it.
         """
         followed = self._graph_of(run)
-        sites = {site.address: site for site in followed.flow.sites if site.kind in TESTS and site.recorded}
+        sites = {
+            site.address: site
+            for site in followed.flow.sites
+            if site.kind in TESTS and site.recorded == is_traced
+        }
         site = sites.pop(address)
         own = site.events()
         if not own or followed.flow.graph_is_full:

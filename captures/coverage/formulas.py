@@ -36,7 +36,7 @@ class Formulas:
         self.lengths = {name: z3.BitVec(name, 32, self.context) for name in ("ad", "data")}
         self.opaque: list[tuple[Formula, int]] = []  # what was not gone into, with its value in the run
         self._words: dict[int, Formula] = {}
-        length_names = list(followed.roles.lengths.values())
+        length_names = [*followed.roles.lengths.values(), *followed.roles.stored_lengths.values()]
         nodes = followed.flow.slice(roots, limit, lengths_vary=lengths_vary)
         products = [
             place for place, row in enumerate(reversed(nodes)) if row[1].startswith(("Multiply", "Divide"))

@@ -41,6 +41,8 @@ class Search:
         self._tried: set[Route] = set()
         self._sightings: dict[int, list[_Sighting]] = defaultdict(list)
         self._outcomes: dict[int, set[int]] = defaultdict(set)
+        self._sharing_runs: dict[int, list[Run]] = defaultdict(list)
+        self._sharing_outcomes: dict[int, set[int]] = defaultdict(set)
         self._faults: list[str] = []
         self._unfinished: list[Route] = []
         self._advance: Callable[[int], None] = lambda steps: None
@@ -65,6 +67,8 @@ class Search:
             for draw in range(1, 1 + _FURTHER_DRAWS):
                 for route in {self._cheapest(address).route for address in self._open_on_values()}:
                     self._try(replace(route, draw=route.draw + 1000 * draw), anew=True)
+            if self.lengths_vary:
+                self._turn_tests_of_the_sharing()
             guards = self._turn_open_tests()
             if self.lengths_vary:
                 self._fill_empty_inputs()
@@ -163,6 +167,9 @@ class Search:
                 self._sightings[site.address].append((run, site))
                 # What a condition skips is not run at all, so failing it hides nothing.
                 self._outcomes[site.address].update(site.outcomes, [0] * (site.kind == "condition"))
+            elif site.kind in TESTS and "secret" not in site.origins:
+                self._sharing_runs[site.address].append(run)
+                self._sharing_outcomes[site.address].update(site.outcomes)
 
     def _origins(self, address: int) -> frozenset[str]:
         return frozenset[str]().union(*(site.origins for _, site in self._sightings[address]))
@@ -192,6 +199,20 @@ class Search:
                 guards.append(Guard(run, site, cause))
         return guards
 
+    def _turn_tests_of_the_sharing(self) -> None:
+        """The sharing is not traced, but a mistake at one of its lengths leaves the traced call without masks."""
+        asked: set[int] = set()
+        while waiting := [address for address in self._open_in_sharing() if address not in asked]:
+            asked.add(address := waiting[0])
+            for run in _with_unlike_conditions(self._sharing_runs[address]):
+                if isinstance(route := self._flipper.flipping_route(run, address, is_traced=False), Route):
+                    self._try(route)
+                if len(self._sharing_outcomes[address]) == 2:
+                    break
+
+    def _open_in_sharing(self) -> list[int]:
+        return [address for address, outcomes in self._sharing_outcomes.items() if len(outcomes) < 2]
+
     def _turn(self, address: int) -> Cause | None:
         """Return what could still turn the test, or None if it has turned or nothing can."""
         origins = self._origins(address) - (frozenset() if self.lengths_vary else {"length"})
@@ -217,7 +238,7 @@ class Search:
         ordered = sorted(runs, key=lambda run: run.route.size)
         first = next((run for run in runs if run is self.first_runs[-1]), runs[0])
         doubt = False
-        for run in dict.fromkeys((first, ordered[-1], ordered[0])):
+        for run in dict.fromkeys((first, ordered[-1], *_with_unlike_conditions(ordered))):
             if self.runner.spent + run.executed > self.runner.processor.search_limit:
                 self._unfinished.append(run.route)
                 return cause
@@ -268,6 +289,22 @@ class Search:
             ):
                 return "length"
         return "length"
+
+
+def _with_unlike_conditions(runs: list[Run]) -> list[Run]:
+    """An IT block can decide what a later branch compares, as in `a && b`, and a graph shows only the way taken."""
+    chosen: list[Run] = []
+    seen: set[tuple[int, ...]] = set()
+    for run in sorted(runs, key=lambda run: run.route.size):
+        conditions = [
+            site for site in run.sites if site.kind == "condition" and site.origins & {"length", "public"}
+        ]
+        ways = {
+            (site.address, *site.outcomes) for site in conditions if not site.origins & {"secret", "mask"}
+        }
+        chosen += [run] * (not chosen or not ways <= seen)
+        seen |= ways
+    return chosen
 
 
 def _longer_side(run: Run) -> int:

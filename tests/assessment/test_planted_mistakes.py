@@ -53,6 +53,11 @@ def test_components_that_the_summed_traces_leave_out_count(macro, components):
     assert not result.tvla.crossings.any()
 
 
+@pytest.mark.parametrize("condition", ["adlen==3&&mlen==9", "mlen==0", "mlen==41&&adlen==70"])
+def test_a_mistake_on_one_path_of_the_untraced_sharing_is_found(condition):
+    assert evaluate_toy(f"UNSHARED_WHEN={condition}").verdict == "leak"
+
+
 def test_a_finding_names_its_bits():
     findings = evaluate_toy("WHEN=1 KEY_BIT=17").findings
     assert {finding.bits for finding in findings} == {1 << 17}

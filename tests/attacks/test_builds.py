@@ -51,3 +51,8 @@ def test_the_effort_tells_builds_apart():
     assert (masked.traces_to_key, masked.tried) == (None, 500)
     with subject("aes-cmac:portable") as opened:
         assert attack_effort(opened) is None
+
+
+def test_a_wrong_guess_that_predicts_another_leak_does_not_keep_the_key_away():
+    effort = cpa("paef-forkskinny-128-288:table4", board="stm32f0", noise=5, traces=512, repeats=5).effort
+    assert None not in effort.runs

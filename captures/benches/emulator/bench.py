@@ -177,6 +177,7 @@ class EmulatorBench(Bench):
             mask=[span for name, span in roles.inputs if name == "masks"],
             public=[span for name, span in roles.inputs if name not in (*secret, "masks")],
             lengths=list(roles.lengths),
+            stored_lengths=list(roles.stored_lengths),
             outputs=[roles.output] if public_output else [],
             functions=self.declarations.entries,
             inlined=self.declarations.inlined,

@@ -110,7 +110,13 @@ class HarnessProgram(Program):
         spans = {buffer: (start, start + length) for buffer, (start, length) in layout.buffers.items()}
         masks = "masks", (_MASKS_START, _MASKS_START + MAX_MASK_BYTES)
         inputs = [*((name, spans[buffer]) for buffer, name in _INPUTS.items()), masks]
-        return Roles(inputs, spans[Buffer.OUTPUT], lengths_among(self._traced, layout.arguments))
+        table = self._state_address + (OPERATION.fields or {})["buffers"][1]
+        stored = {  # where the sharing finds its lengths
+            (table + 8 * buffer + 4, layout.buffers[buffer][1]): _INPUTS[buffer]
+            for buffer in (Buffer.AD, Buffer.DATA)
+            if self._shares
+        }
+        return Roles(inputs, spans[Buffer.OUTPUT], lengths_among(self._traced, layout.arguments), stored)
 
     def traced_call(self, run: emulator.Run) -> emulator.CallResult:
         return run.calls[self._traced]

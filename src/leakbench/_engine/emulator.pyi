@@ -270,7 +270,8 @@ class Question:
     """What is known of a run's inputs, and what a `Flow` is to find out.
 
     `secret`, `mask` and `public` give the class of the bytes that `Write` steps put there. `lengths` names
-    arguments by the number of their call and of their word. `outputs` is memory that is public at the end: its
+    arguments by the number of their call and of their word, and `stored_lengths` words of memory by their
+    address and value. `outputs` is memory that is public at the end: its
     bits count as public from the instruction that computed them, unless they are copies of an input.
 
     Whatever is computed in `functions` (entry addresses), in `inlined` code, or in what those call, is public.
@@ -287,6 +288,7 @@ class Question:
         mask: Sequence[_Range] = (),
         public: Sequence[_Range] = (),
         lengths: Sequence[tuple[int, int]] = (),
+        stored_lengths: Sequence[tuple[int, int]] = (),
         outputs: Sequence[_Range] = (),
         functions: Sequence[int] = (),
         inlined: Sequence[_Range] = (),
@@ -308,7 +310,7 @@ class Site:
     kind: Literal["branch", "condition", "jump", "address", "variable-time", "escape"]
     address: int
     block: int  # the address of its IT instruction, or its own; the tests of one block are forced together
-    recorded: bool  # False in a call before the recorded one, where only secret decisions are sites
+    recorded: bool  # False in a call before the recorded one, where only secrets and lengths make sites
     callers: list[int]  # return addresses, outermost first
     origins: frozenset[_Origin]
     executions: int

@@ -159,6 +159,12 @@ void generate_shares_encrypt(const u8 *m, mask_m_uint32_t *ms, ull mlen, const u
     split(ads, ad, adlen);
     split(nonces, nonce, 4);
     split(keys, key, 16);
+#ifdef UNSHARED_WHEN
+    if (UNSHARED_WHEN) {
+        memcpy(&keys->shares[0], key, 4);
+        keys->shares[1] = 0;
+    }
+#endif
 }
 
 void generate_shares_decrypt(const u8 *c, mask_c_uint32_t *cs, ull clen, const u8 *ad, mask_ad_uint32_t *ads,

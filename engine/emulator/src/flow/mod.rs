@@ -29,6 +29,8 @@ pub struct Question {
     pub inputs: Vec<(Range<u32>, Class)>,
     /// Arguments that are lengths, each as the number of its call and of its word.
     pub lengths: Vec<(usize, usize)>,
+    /// Words of memory that hold lengths when the first call starts, each with its value. They are numbered on.
+    pub stored_lengths: Vec<(u32, u32)>,
     /// Memory that is public once all steps are done.
     pub outputs: Vec<Range<u32>>,
     pub declarations: Declarations,

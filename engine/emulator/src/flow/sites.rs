@@ -77,7 +77,7 @@ pub struct Site {
     pub address: u32,
     /// The address of its IT instruction, or else its own. The tests of one block must be forced together.
     pub block: u32,
-    /// False for the calls that come before the recorded one. Of those, only secret decisions are kept.
+    /// False for the calls that come before the recorded one. Of those, only decisions on secrets or lengths are kept.
     pub recorded: bool,
     /// The return addresses, outermost first, when it first met a secret, or else when it first ran.
     pub callers: Vec<u32>,

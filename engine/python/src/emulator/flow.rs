@@ -32,6 +32,7 @@ impl Question {
     #[new]
     #[pyo3(signature = (
         *, secret = Vec::new(), mask = Vec::new(), public = Vec::new(), lengths = Vec::new(),
+        stored_lengths = Vec::new(),
         outputs = Vec::new(), functions = Vec::new(), inlined = Vec::new(), marker = None,
         symbolic = Vec::new(), forced = Vec::new()
     ))]
@@ -41,6 +42,7 @@ impl Question {
         mask: Vec<Span>,
         public: Vec<Span>,
         lengths: Vec<(usize, usize)>,
+        stored_lengths: Vec<(u32, u32)>,
         outputs: Vec<Span>,
         functions: Vec<u32>,
         inlined: Vec<Span>,
@@ -63,6 +65,7 @@ impl Question {
         Ok(Self(engine::Question {
             inputs: inputs.collect(),
             lengths,
+            stored_lengths,
             outputs: ranges(outputs),
             declarations: Declarations {
                 functions: functions.iter().map(|address| address & !1).collect(),

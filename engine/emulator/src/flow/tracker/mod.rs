@@ -183,7 +183,11 @@ impl<'a> Tracker<'a> {
         let taints_later_calls = self.recorded_calls_left > 0
             && word.shadow.origins.meets(Origins::SECRET)
             && matches!(kind, SiteKind::Branch | SiteKind::Jump | SiteKind::Escape);
-        if !self.recording && !taints_later_calls {
+        let sharing_turns_on_length = self.recorded_calls_left > 0
+            && word.shadow.unknown() == 0
+            && word.shadow.origins.meets(Origins::LENGTH)
+            && matches!(kind, SiteKind::Branch | SiteKind::Condition);
+        if !self.recording && !taints_later_calls && !sharing_turns_on_length {
             return None;
         }
         let (address, recorded) = (self.present.address, self.recording);
@@ -223,17 +227,28 @@ impl<'a> Tracker<'a> {
             let Some(argument) = call.arguments.get(index).filter(|_| of_call == number) else {
                 continue;
             };
-            let mut length = Tracked {
-                value: argument.get(0),
-                shadow: Shadow::new([0; 3], Origins::LENGTH),
-            };
-            self.graph
-                .note(&mut length, self.moment, || Source::Length(entry));
+            let length = self.length(entry, argument.get(0));
             match index.checked_sub(registers.len()) {
                 None => self.slots[usize::from(registers.start) + index] = length.shadow,
                 Some(word) => self.put(stack_pointer + 4 * word as u32, 4, &length.shadow),
             }
         }
+    }
+
+    fn mark_stored_lengths(&mut self) {
+        let first = self.question.lengths.len() as u32;
+        for (entry, &(address, value)) in (first..).zip(&self.question.stored_lengths) {
+            let length = self.length(entry, value);
+            self.put(address, 4, &length.shadow);
+        }
+    }
+
+    fn length(&mut self, entry: u32, value: u32) -> Tracked {
+        let shadow = Shadow::new([0; 3], Origins::LENGTH);
+        let mut length = Tracked { value, shadow };
+        self.graph
+            .note(&mut length, self.moment, || Source::Length(entry));
+        length
     }
 
     /// The program has called the marker with a pointer and a length.
@@ -287,6 +302,9 @@ impl Probe for Tracker<'_> {
         self.slots.fill(Shadow::default());
         self.frames = Frames::new(&self.question.declarations);
         self.mark_arguments(number);
+        if number == 0 {
+            self.mark_stored_lengths();
+        }
     }
 
     #[inline]
