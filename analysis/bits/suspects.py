@@ -80,4 +80,4 @@ def _called_from(
     events: emulator.Events, chains: Mapping[int, list[int]], declared: Collection[int]
 ) -> NDArray[np.bool_]:
     contexts = [context for context, calls in chains.items() if any(back in declared for back in calls)]
-    return np.isin(events.context, np.array(contexts, np.uint64))
+    return np.isin(events.context, np.array(contexts, np.uint64), kind="sort")

@@ -50,6 +50,11 @@ def implied_board(options: BenchOptions) -> str | None:
     return "host" if options.bench in _MODULES["host"] else None
 
 
+def is_simulator(board_kind: str, options: BenchOptions) -> bool:
+    """Tell, without a build, whether the options choose a simulator."""
+    return (options.bench or next(iter(_MODULES[board_kind]))) == "sim"
+
+
 @cache
 def _modules(kind: str) -> dict[str, str]:
     added = {entry.name: entry.value for entry in entry_points(group=f"leakbench.benches.{kind}")}

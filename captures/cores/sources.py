@@ -84,6 +84,9 @@ class Sources:
         file, line = self.origin(name.file, name.line)
         return name._replace(file=file, line=line)
 
+    def top_parameters(self) -> Values:
+        return {**self.parameters, **self.generics}
+
     def conversion_doubt(self) -> str:
         """Name the lines that GHDL may have converted wrongly, if there are any."""
         places = ", ".join(f"{file}:{line}" for file, line in self.variable_slices[:8])

@@ -18,6 +18,7 @@ from leakbench.base.errors import LeakbenchError, UntrustedError
 from leakbench.base.notices import Notice
 from leakbench.base.progress import progress
 from leakbench.base.validation import Options, within
+from leakbench.captures.benches import is_simulator
 from leakbench.captures.builds import cache
 from leakbench.captures.builds.catalogue import Recipe, find_entry
 from leakbench.captures.options import DEFAULT_TRACES, PlanOptions
@@ -181,9 +182,9 @@ def _distinct(subjects: Sequence[Subject], tests: Tests) -> list[Subject]:
 
 def _can_go_elsewhere(subject: Subject) -> bool:
     """A board serves one process, native timings want a quiet machine, and a user's files are watched here."""
-    if subject.target.kind != "catalogue" or subject.bench_options.bench not in (None, "sim"):
-        return False
-    return _recipe(subject).board.kind != "host"
+    return subject.target.kind == "catalogue" and is_simulator(
+        _recipe(subject).board.kind, subject.bench_options
+    )
 
 
 def _recipe(subject: Subject) -> Recipe:
