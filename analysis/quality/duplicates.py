@@ -71,9 +71,7 @@ class Duplicates:
 
 def _tell_traces_apart(probed: Probed) -> bool:
     """Whether neighbours differ in so many probes that equal probes mean equal traces. That spares reading them."""
-    return len(probed.differing) > 0 and 2 * np.count_nonzero(probed.differing >= _DIFFERING_PROBES) > len(
-        probed.differing
-    )
+    return 2 * int(np.count_nonzero(probed.differing >= _DIFFERING_PROBES)) > len(probed.differing)
 
 
 def _repeats(hashes: Hashes) -> int:

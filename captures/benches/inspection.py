@@ -95,6 +95,7 @@ class Roles:
     stored_lengths: Mapping[tuple[int, int], str] = field(
         default_factory=dict
     )  # likewise, for an address and its value
+    bookkeeping: Sequence[tuple[int, int]] = ()  # the harness's counters, which the sharing moves
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _SWEEP_INSTRUCTIONS = 600_000  # the sweep is cheaper than the solver only for quick code
 _LONGEST_SWITCH = 65
 _FURTHER_DRAWS = 8
+_IT_BLOCK_BYTES = 18
 _ATTEMPTS = 3  # at one branch
 
 _Sighting = tuple[Run, emulator.Site]
@@ -204,7 +205,7 @@ class Search:
         asked: set[int] = set()
         while waiting := [address for address in self._open_in_sharing() if address not in asked]:
             asked.add(address := waiting[0])
-            for run in _with_unlike_conditions(self._sharing_runs[address]):
+            for run in _with_unlike_conditions(self._sharing_runs[address], address):
                 if isinstance(route := self._flipper.flipping_route(run, address, is_traced=False), Route):
                     self._try(route)
                 if len(self._sharing_outcomes[address]) == 2:
@@ -238,7 +239,7 @@ class Search:
         ordered = sorted(runs, key=lambda run: run.route.size)
         first = next((run for run in runs if run is self.first_runs[-1]), runs[0])
         doubt = False
-        for run in dict.fromkeys((first, ordered[-1], *_with_unlike_conditions(ordered))):
+        for run in dict.fromkeys((first, ordered[-1], *_with_unlike_conditions(ordered, address))):
             if self.runner.spent + run.executed > self.runner.processor.search_limit:
                 self._unfinished.append(run.route)
                 return cause
@@ -291,17 +292,13 @@ class Search:
         return "length"
 
 
-def _with_unlike_conditions(runs: list[Run]) -> list[Run]:
-    """An IT block can decide what a later branch compares, as in `a && b`, and a graph shows only the way taken."""
+def _with_unlike_conditions(runs: list[Run], address: int) -> list[Run]:
+    """An IT block can decide what the next branch tests, as in `a && b`, and a graph shows only the way taken."""
     chosen: list[Run] = []
     seen: set[tuple[int, ...]] = set()
     for run in sorted(runs, key=lambda run: run.route.size):
-        conditions = [
-            site for site in run.sites if site.kind == "condition" and site.origins & {"length", "public"}
-        ]
-        ways = {
-            (site.address, *site.outcomes) for site in conditions if not site.origins & {"secret", "mask"}
-        }
+        near = (site for site in run.sites if address - _IT_BLOCK_BYTES <= site.address < address)
+        ways = {(site.address, *site.outcomes) for site in near if site.kind == "condition"}
         chosen += [run] * (not chosen or not ways <= seen)
         seen |= ways
     return chosen

@@ -70,14 +70,14 @@ class Program:
         """Drop each need that another instruction's wipes meet on the only way to it. Return how many there were."""
         dropped = 0
         for run in self._straight_runs():
-            places = {one.number: place for place, one in enumerate(run)}
+            places: dict[int | None, int] = {one.number: place for place, one in enumerate(run)}
             last_wiped: dict[str, int] = {}
             for place, one in enumerate(run):
                 needs = self.needs.get(one.number, {})
                 for component, earlier in list(needs.items()):
                     if component not in _LOCAL and places.get(earlier, place) < last_wiped.get(
                         _wiped_as(component), -1
-                    ):  # type: ignore[arg-type]
+                    ):
                         del needs[component]
                         dropped += 1
                 if needs and (wipes := self._rewritten(one.number, frozenset(needs))):
@@ -87,7 +87,7 @@ class Program:
     def merge(self) -> None:
         """Move needs to an earlier instruction whose wipes meet them more cheaply, and that follows the value met."""
         for run in self._straight_runs():
-            places = {one.number: place for place, one in enumerate(run)}
+            places: dict[int | None, int] = {one.number: place for place, one in enumerate(run)}
             for place, one in enumerate(run):
                 for host in (
                     other.number for other in reversed(run[max(0, place - _MERGE_DISTANCE) : place])
@@ -96,7 +96,7 @@ class Program:
                     movable = {
                         component: earlier
                         for component, earlier in needs.items()
-                        if component not in _LOCAL and not places[host] <= places.get(earlier, -1) <= place  # type: ignore[arg-type]
+                        if component not in _LOCAL and not places[host] <= places.get(earlier, -1) <= place
                     }
                     left = {component: needs[component] for component in needs if component not in movable}
                     before = self._cycles(one.number, needs) + self._cycles(host, theirs)

@@ -178,6 +178,7 @@ class EmulatorBench(Bench):
             public=[span for name, span in roles.inputs if name not in (*secret, "masks")],
             lengths=list(roles.lengths),
             stored_lengths=list(roles.stored_lengths),
+            bookkeeping=roles.bookkeeping,
             outputs=[roles.output] if public_output else [],
             functions=self.declarations.entries,
             inlined=self.declarations.inlined,

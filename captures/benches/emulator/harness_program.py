@@ -110,13 +110,14 @@ class HarnessProgram(Program):
         spans = {buffer: (start, start + length) for buffer, (start, length) in layout.buffers.items()}
         masks = "masks", (_MASKS_START, _MASKS_START + MAX_MASK_BYTES)
         inputs = [*((name, spans[buffer]) for buffer, name in _INPUTS.items()), masks]
-        table = self._state_address + (OPERATION.fields or {})["buffers"][1]
+        table = self._state_address + OPERATION.itemsize - OPERATION["buffers"].itemsize  # its last field
         stored = {  # where the sharing finds its lengths
             (table + 8 * buffer + 4, layout.buffers[buffer][1]): _INPUTS[buffer]
             for buffer in (Buffer.AD, Buffer.DATA)
             if self._shares
         }
-        return Roles(inputs, spans[Buffer.OUTPUT], lengths_among(self._traced, layout.arguments), stored)
+        lengths, counters = lengths_among(self._traced, layout.arguments), [(self._state_address, table)]
+        return Roles(inputs, spans[Buffer.OUTPUT], lengths, stored, counters * self._shares)
 
     def traced_call(self, run: emulator.Run) -> emulator.CallResult:
         return run.calls[self._traced]

@@ -274,6 +274,8 @@ class Question:
     address and value. `outputs` is memory that is public at the end: its
     bits count as public from the instruction that computed them, unless they are copies of an input.
 
+    `bookkeeping` is memory that counts as constant when a recorded call starts.
+
     Whatever is computed in `functions` (entry addresses), in `inlined` code, or in what those call, is public.
     `marker` is the entry of a function whose pointer and length name bytes that are public like `outputs`.
 
@@ -289,6 +291,7 @@ class Question:
         public: Sequence[_Range] = (),
         lengths: Sequence[tuple[int, int]] = (),
         stored_lengths: Sequence[tuple[int, int]] = (),
+        bookkeeping: Sequence[_Range] = (),
         outputs: Sequence[_Range] = (),
         functions: Sequence[int] = (),
         inlined: Sequence[_Range] = (),

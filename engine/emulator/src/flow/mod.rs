@@ -31,6 +31,8 @@ pub struct Question {
     pub lengths: Vec<(usize, usize)>,
     /// Words of memory that hold lengths when the first call starts, each with its value. They are numbered on.
     pub stored_lengths: Vec<(u32, u32)>,
+    /// The harness's own counters, which count as constants when a recorded call starts.
+    pub bookkeeping: Vec<Range<u32>>,
     /// Memory that is public once all steps are done.
     pub outputs: Vec<Range<u32>>,
     pub declarations: Declarations,

@@ -32,7 +32,8 @@ impl Question {
     #[new]
     #[pyo3(signature = (
         *, secret = Vec::new(), mask = Vec::new(), public = Vec::new(), lengths = Vec::new(),
-        stored_lengths = Vec::new(),
+        stored_lengths = Vec::new(), bookkeeping = Vec::new(),
+       
         outputs = Vec::new(), functions = Vec::new(), inlined = Vec::new(), marker = None,
         symbolic = Vec::new(), forced = Vec::new()
     ))]
@@ -43,6 +44,7 @@ impl Question {
         public: Vec<Span>,
         lengths: Vec<(usize, usize)>,
         stored_lengths: Vec<(u32, u32)>,
+        bookkeeping: Vec<Span>,
         outputs: Vec<Span>,
         functions: Vec<u32>,
         inlined: Vec<Span>,
@@ -66,6 +68,7 @@ impl Question {
             inputs: inputs.collect(),
             lengths,
             stored_lengths,
+            bookkeeping: ranges(bookkeeping),
             outputs: ranges(outputs),
             declarations: Declarations {
                 functions: functions.iter().map(|address| address & !1).collect(),

@@ -305,6 +305,15 @@ impl Probe for Tracker<'_> {
         if number == 0 {
             self.mark_stored_lengths();
         }
+        for address in self
+            .question
+            .bookkeeping
+            .iter()
+            .filter(|_| recorded)
+            .flat_map(Clone::clone)
+        {
+            *self.memory.get_mut(address) = Cell::default();
+        }
     }
 
     #[inline]
