@@ -33,7 +33,6 @@ impl Question {
     #[pyo3(signature = (
         *, secret = Vec::new(), mask = Vec::new(), public = Vec::new(), lengths = Vec::new(),
         stored_lengths = Vec::new(), bookkeeping = Vec::new(),
-       
         outputs = Vec::new(), functions = Vec::new(), inlined = Vec::new(), marker = None,
         symbolic = Vec::new(), forced = Vec::new()
     ))]
