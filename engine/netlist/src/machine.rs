@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use leakbench_cpu::Arithmetic;
 
-use crate::adder::{PLANES_PER_ADDER, add_eight};
+use crate::adder::{Addend, PLANES_PER_ADDER, add_eight};
 use crate::circuit::{Circuit, Net, Op};
 use crate::program::{Adder, Evaluation, Program, Step};
 use crate::schedule::staging_net;
@@ -121,8 +121,8 @@ impl<'a> Machine<'a> {
             unsafe {
                 memory.store(
                     carry.bytes(),
-                    add_eight::<false>(arithmetic, &mut sums, |k| {
-                        [memory.load(addends[k].bytes()), Word::ZERO]
+                    add_eight(arithmetic, &mut sums, |k| {
+                        Addend::Word(memory.load(addends[k].bytes()))
                     }),
                 )
             };

@@ -4,10 +4,15 @@ use std::ops::Not;
 
 use rustc_hash::FxHashMap;
 
+use super::fingerprint::Fingerprint;
 use crate::circuit::Op;
 
-/// A word that will exist when the tape is played. Value 0 is zero in every lane.
+/// A word that will exist when the tape is played.
 pub type Value = u32;
+
+/// The values that are the same in every lane. Literals name only the first.
+pub const ZEROS: Value = 0;
+pub const ONES: Value = 1;
 
 /// A value or its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +40,7 @@ impl Literal {
     }
 
     pub fn known(self) -> Option<bool> {
-        (self.value() == 0).then_some(self.inverted())
+        (self.value() == ZEROS).then_some(self.inverted())
     }
 
     fn inverted_if(self, invert: bool) -> Self {
@@ -50,37 +55,51 @@ impl Not for Literal {
     }
 }
 
+/// The tape's only gate, `x ^ (z | !x & y)`. With a constant or a repeated input it gives every gate of two
+/// inputs, so the player never has to choose one.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
-    pub op: Op,
     pub inputs: [Value; 3],
     pub output: Value,
 }
 
-#[derive(Default)]
 pub struct Algebra {
-    /// For each value, how many gates of its own cycle lie behind it.
-    pub depths: Vec<u32>,
-    /// This cycle's gates.
+    fingerprints: Vec<Fingerprint>,
+    /// This cycle's gates, each after its inputs.
     pub nodes: Vec<Node>,
-    made: FxHashMap<(u8, [Value; 3]), Value>,
+    /// The values that can still be read, by what each shares with its complement.
+    readable: FxHashMap<Fingerprint, Literal>,
 }
 
 impl Algebra {
-    pub fn new_value(&mut self) -> Value {
-        self.depths.push(0);
-        self.depths.len() as Value - 1
+    pub fn new() -> Self {
+        Self {
+            fingerprints: [false, true].map(Fingerprint::constant).into(),
+            nodes: Vec::new(),
+            readable: FxHashMap::from_iter([(Fingerprint::constant(false), Literal::FALSE)]),
+        }
     }
 
-    /// Returns the gates of the cycle, ordered so that equal ones are together and come after their inputs.
-    pub fn finish_cycle(&mut self) -> Vec<Node> {
-        let mut nodes = std::mem::take(&mut self.nodes);
-        nodes.sort_by_cached_key(|node| (self.depths[node.output as usize], node.op));
-        nodes
-            .iter()
-            .for_each(|node| self.depths[node.output as usize] = 0);
-        self.made.clear();
-        nodes
+    pub fn values(&self) -> usize {
+        self.fingerprints.len()
+    }
+
+    /// A value that no other tells anything about.
+    pub fn new_input(&mut self) -> Value {
+        let value = self.values() as Value;
+        self.fingerprints.push(Fingerprint::of_input(value));
+        let (shared, inverted) = self.fingerprint(Literal::of(value)).split();
+        self.readable
+            .insert(shared, Literal::of(value).inverted_if(inverted));
+        value
+    }
+
+    pub fn keep_only(&mut self, is_held: impl Fn(Value) -> bool) {
+        self.readable.retain(|_, literal| is_held(literal.value()));
+    }
+
+    pub fn fingerprint(&self, literal: Literal) -> Fingerprint {
+        self.fingerprints[literal.value() as usize] ^ Fingerprint::constant(literal.inverted())
     }
 
     pub fn apply(&mut self, op: Op, [a, b, c]: [Literal; 3], old: Literal) -> Literal {
@@ -103,17 +122,17 @@ impl Algebra {
         }
     }
 
-    fn node(&mut self, op: Op, inputs: [Value; 3]) -> Value {
-        *self.made.entry((op as u8, inputs)).or_insert_with(|| {
-            let output = self.depths.len() as Value;
-            let deepest = inputs
-                .iter()
-                .map(|&input| self.depths[input as usize])
-                .max();
-            self.depths.push(1 + deepest.unwrap_or(0));
-            self.nodes.push(Node { op, inputs, output });
-            output
-        })
+    /// Returns the function with this fingerprint. If it is new, a gate makes it or its complement.
+    fn node(&mut self, fingerprint: Fingerprint, inputs: [Value; 3], complement: bool) -> Literal {
+        let (shared, inverted) = fingerprint.split();
+        let known = self.readable.entry(shared).or_insert_with(|| {
+            let output = self.fingerprints.len() as Value;
+            self.fingerprints
+                .push(fingerprint ^ Fingerprint::constant(complement));
+            self.nodes.push(Node { inputs, output });
+            Literal::of(output).inverted_if(complement != inverted)
+        });
+        known.inverted_if(inverted)
     }
 
     fn and(&mut self, a: Literal, b: Literal) -> Literal {
@@ -125,21 +144,30 @@ impl Algebra {
             return b;
         }
         let (x, y) = (a.value(), b.value());
-        Literal::of(match (a.inverted(), b.inverted()) {
-            (false, false) => self.node(Op::And, [x, y, 0]),
-            (false, true) => self.node(Op::AndNot, [x, y, 0]),
-            (true, false) => self.node(Op::AndNot, [y, x, 0]),
-            (true, true) => self.node(Op::Nor, [x, y, 0]),
-        })
+        let (inputs, complement) = match (a.inverted(), b.inverted()) {
+            (false, false) => ([x, ONES, y], true),
+            (false, true) => ([y, x, y], false),
+            (true, false) => ([x, y, x], false),
+            (true, true) => ([x, y, ZEROS], true),
+        };
+        self.node(
+            self.fingerprint(a) & self.fingerprint(b),
+            inputs,
+            complement,
+        )
     }
 
     fn xor(&mut self, a: Literal, b: Literal) -> Literal {
-        let value = match (a.min(b).value(), a.max(b).value()) {
-            (0, other) => other,
-            (x, y) if x == y => 0,
-            (x, y) => self.node(Op::Xor, [x, y, 0]),
-        };
-        Literal::of(value).inverted_if(a.inverted() != b.inverted())
+        let (a, b) = (a.min(b), a.max(b));
+        if let Some(invert) = a.known() {
+            return b.inverted_if(invert);
+        }
+        let fingerprint = self.fingerprint(a) ^ self.fingerprint(b);
+        self.node(
+            fingerprint,
+            [a.value(), ZEROS, b.value()],
+            a.inverted() != b.inverted(),
+        )
     }
 
     fn mux(&mut self, low: Literal, high: Literal, select: Literal) -> Literal {
@@ -151,12 +179,21 @@ impl Algebra {
         if select == Literal::FALSE || low == high {
             return low;
         }
-        if low.inverted() == high.inverted() {
-            let value = self.node(Op::Mux, [low.value(), high.value(), select.value()]);
-            return Literal::of(value).inverted_if(low.inverted());
+        if let Some(bit) = low.known() {
+            return self.and(select, high.inverted_if(bit)).inverted_if(bit);
         }
-        let difference = self.xor(low, high);
-        let change = self.and(difference, select);
-        self.xor(low, change)
+        let cleared = self.and(select, !high.inverted_if(low.inverted()));
+        if cleared.inverted() {
+            let difference = self.xor(low, high);
+            let change = self.and(difference, select);
+            return self.xor(low, change);
+        }
+        let [low_print, high_print] = [low, high].map(|literal| self.fingerprint(literal));
+        let fingerprint = low_print ^ (self.fingerprint(select) & (low_print ^ high_print));
+        self.node(
+            fingerprint,
+            [select, low, cleared].map(Literal::value),
+            low.inverted(),
+        )
     }
 }

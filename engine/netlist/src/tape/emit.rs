@@ -1,22 +1,21 @@
 //! Lays out one cycle of a tape. Pairs are counted as soon as they exist and slots are reused as soon as they
 //! are free, so that the words in use stay in cache. The adders are laid out as in `program`.
 
-use super::algebra::{Algebra, Node, Value};
-use super::{Adder, Code, Cycle, Slot, Step};
+use std::array::from_fn;
+
+use super::algebra::{Node, ONES, Value, ZEROS};
+use super::toggles::Pair;
+use super::{Adder, COUNTER_PLANES, Code, Slot, Slots, Step};
 use crate::adder::{ADDENDS, PLANES_PER_ADDER};
 
-const GATES_PER_COUNT: usize = 96;
-const MAX_RUN: u16 = u16::MAX;
+const GATES_PER_STEP: usize = 64;
 
-/// Two values whose difference, or its complement, counts `weight` times.
-pub struct Pair {
-    pub values: [Value; 2],
-    pub inverted: bool,
-    pub weight: u32,
+/// What waits for an adder.
+#[derive(Clone, Copy)]
+enum Waiting {
+    Difference([Value; 2]),
+    Carry(Slot),
 }
-
-/// For each plane, the pairs that wait for an adder: plain ones, then inverted ones.
-type Queues = [[Vec<[Value; 2]>; 2]];
 
 #[derive(Clone, Copy, Default)]
 struct Life {
@@ -34,16 +33,24 @@ pub struct Emitter {
     slots: usize,
     /// Values that lost their last net in this cycle. They may still be read in it.
     orphans: Vec<Value>,
+    /// For each plane of both counters.
+    queues: Vec<Vec<Waiting>>,
 }
 
 impl Emitter {
     pub fn new() -> Self {
+        let constant = |value| Life {
+            users: 1,
+            slot: value as Slot,
+            ready_after: 0,
+        };
         Self {
             code: Code::default(),
-            lives: Vec::new(),
+            lives: [ZEROS, ONES].map(constant).into(),
             free: Vec::new(),
-            slots: 1,
+            slots: 2,
             orphans: Vec::new(),
+            queues: vec![Vec::new(); 2 * COUNTER_PLANES],
         }
     }
 
@@ -52,14 +59,24 @@ impl Emitter {
         (self.code, self.slots)
     }
 
+    pub fn adders(&self) -> usize {
+        self.code.adders.len()
+    }
+
     pub fn slot(&self, value: Value) -> Slot {
         self.lives.get(value as usize).map_or(0, |life| life.slot)
+    }
+
+    pub fn is_held(&self, value: Value) -> bool {
+        self.lives
+            .get(value as usize)
+            .is_some_and(|life| life.users > 0)
     }
 
     /// Notes that a net takes one value for another.
     pub fn replace(&mut self, old: Value, new: Value) {
         self.hold(new, 1);
-        if old != 0 {
+        if old > ONES {
             self.life(old).users -= 1;
             if self.life(old).users == 0 {
                 self.orphans.push(old);
@@ -69,132 +86,115 @@ impl Emitter {
 
     /// Returns nothing when the slots have run out.
     pub fn allocate(&mut self, value: Value) -> Option<Slot> {
-        if self.free.is_empty() {
-            self.free.push(Slot::try_from(self.slots).ok()?);
-            self.slots += 1;
-        }
-        let slot = self.free.pop()?;
+        let slot = self.free_slot()?;
         self.life(value).slot = slot;
         self.free_if_unused(value);
         Some(slot)
     }
 
-    pub fn emit(
-        &mut self,
-        nodes: &[Node],
-        mut pairs: Vec<Pair>,
-        algebra: &mut Algebra,
-        cycle: &mut Cycle,
-    ) -> Option<()> {
-        for (node, position) in nodes.iter().zip(1..) {
-            node.inputs.iter().for_each(|&input| self.hold(input, 1));
-            self.life(node.output).ready_after = position;
-        }
-        for pair in &pairs {
-            pair.values
-                .iter()
-                .for_each(|&value| self.hold(value, pair.weight.count_ones()));
-        }
-        std::mem::take(&mut self.orphans)
-            .into_iter()
-            .for_each(|value| self.free_if_unused(value));
-        pairs.sort_by_cached_key(|pair| (self.ready_after(pair), pair.values[1]));
+    fn free_slot(&mut self) -> Option<Slot> {
+        self.free.pop().or_else(|| {
+            self.slots += 1;
+            Slot::try_from(self.slots - 1).ok()
+        })
+    }
 
-        // Padding an inverted queue adds up to `ADDENDS` of each plane.
-        let weights = pairs.iter().map(|pair| pair.weight);
-        let highest =
-            weights.clone().sum::<u32>() + 2 * ADDENDS as u32 * weights.max().unwrap_or(0);
-        let mut queues =
-            vec![[Vec::new(), Vec::new()]; (u32::BITS - highest.leading_zeros()) as usize];
-        let (mut pairs, mut done) = (pairs.into_iter().peekable(), 0);
+    /// Returns the number of steps, or nothing if the slots or the counters' planes run out.
+    pub fn emit(&mut self, nodes: &mut Vec<Node>, pairs: &mut [Pair]) -> Option<usize> {
+        self.count_readers(nodes, pairs);
+        pairs.sort_by_cached_key(|pair| self.ready_after(pair));
+        let largest: u64 = pairs
+            .iter()
+            .flat_map(Pair::powers)
+            .map(|(exponent, _)| 1 << exponent)
+            .sum();
+        let planes = (u64::BITS - largest.leading_zeros()) as usize;
+        if planes + PLANES_PER_ADDER > COUNTER_PLANES {
+            return None;
+        }
+        let (first_step, mut pairs, mut done) = (self.code.steps.len(), pairs.iter().peekable(), 0);
         loop {
+            let (gates, first_adder) = (
+                GATES_PER_STEP.min(nodes.len() - done),
+                self.code.adders.len(),
+            );
+            for node in &nodes[done..done + gates] {
+                let [x, y, z] = node.inputs.map(|input| self.read(input));
+                let output = self.allocate(node.output)?;
+                self.code.gates.push(Slots::new([x, y, z, output]));
+            }
+            done += gates;
             while let Some(pair) = pairs.next_if(|pair| self.ready_after(pair) as usize <= done) {
-                let planes = queues
-                    .iter_mut()
-                    .enumerate()
-                    .filter(|(plane, _)| pair.weight >> plane & 1 == 1);
-                planes.for_each(|(_, queue)| queue[usize::from(pair.inverted)].push(pair.values));
-            }
-            for (plane, inverted) in
-                (0..queues.len()).flat_map(|plane| [(plane, true), (plane, false)])
-            {
-                let queue = &mut queues[plane][usize::from(inverted)];
-                if done == nodes.len() {
-                    let padding = queue.len().next_multiple_of(ADDENDS) - queue.len();
-                    queue.extend(std::iter::repeat_n([0, 0], padding));
-                    let surplus = if inverted {
-                        (padding as u32) << plane
-                    } else {
-                        0
-                    };
-                    cycle.common_toggles = cycle.common_toggles.wrapping_sub(surplus);
-                }
-                for _ in 0..queue.len() / ADDENDS {
-                    self.add(&mut queues, plane, inverted, algebra.new_value())?;
+                for (exponent, is_subtracted) in pair.powers() {
+                    let plane = exponent + COUNTER_PLANES * usize::from(is_subtracted);
+                    self.queues[plane].push(Waiting::Difference(pair.values));
                 }
             }
+            let fewest = if done == nodes.len() { 1 } else { ADDENDS };
+            for exponent in 0..planes {
+                for plane in [exponent, exponent + COUNTER_PLANES] {
+                    while self.queues[plane].len() >= fewest {
+                        self.add(plane, exponent + PLANES_PER_ADDER < planes)?;
+                    }
+                }
+            }
+            let adders = (self.code.adders.len() - first_adder) as u32;
+            self.code.steps.push(Step {
+                gates: gates as u32,
+                adders,
+            });
             if done == nodes.len() {
                 break;
-            }
-            for node in nodes[done..].iter().take(GATES_PER_COUNT) {
-                self.evaluate(node)?;
-                done += 1;
             }
         }
         nodes
             .iter()
             .for_each(|node| self.life(node.output).ready_after = 0);
-        self.code.steps.push(Step::EndCycle);
-        Some(())
+        Some(self.code.steps.len() - first_step)
     }
 
-    fn evaluate(&mut self, node: &Node) -> Option<()> {
-        let [a, b, c] = node.inputs.map(|input| self.read(input));
-        let output = self.allocate(node.output)?;
-        self.code.evaluations.push([a, b, c, output]);
-        match self.code.steps.last_mut() {
-            Some(Step::Evaluate { op, count }) if *op == node.op && *count < MAX_RUN => *count += 1,
-            _ => self.code.steps.push(Step::Evaluate {
-                op: node.op,
-                count: 1,
-            }),
+    /// Also drops the gates that nothing reads.
+    fn count_readers(&mut self, nodes: &mut Vec<Node>, pairs: &[Pair]) {
+        for pair in pairs {
+            let readers = pair.powers().count() as u32;
+            pair.values
+                .iter()
+                .for_each(|&value| self.hold(value, readers));
         }
-        Some(())
-    }
-
-    fn add(
-        &mut self,
-        queues: &mut Queues,
-        plane: usize,
-        inverted: bool,
-        carry: Value,
-    ) -> Option<()> {
-        let pairs = std::array::from_fn(|_| {
-            queues[plane][usize::from(inverted)]
-                .pop()
-                .unwrap_or([0, 0])
-                .map(|value| self.read(value))
-        });
-        if let Some([queue, _]) = queues.get_mut(plane + PLANES_PER_ADDER) {
-            queue.push([0, carry]);
-            self.hold(carry, 1);
-        }
-        let carry = self.allocate(carry)?;
-        self.code.adders.push(Adder { pairs, carry });
-        match self.code.steps.last_mut() {
-            Some(Step::Add {
-                plane: last,
-                inverted: kind,
-                count,
-            }) if (usize::from(*last), *kind) == (plane, inverted) && *count < MAX_RUN => {
-                *count += 1
+        for node in nodes.iter().rev() {
+            if self.is_held(node.output) {
+                node.inputs.iter().for_each(|&input| self.hold(input, 1));
             }
-            _ => self.code.steps.push(Step::Add {
-                plane: plane as u8,
-                inverted,
-                count: 1,
-            }),
         }
+        nodes.retain(|node| self.is_held(node.output));
+        for (node, position) in nodes.iter().zip(1..) {
+            self.life(node.output).ready_after = position;
+        }
+        std::mem::take(&mut self.orphans)
+            .into_iter()
+            .for_each(|value| self.free_if_unused(value));
+    }
+
+    fn add(&mut self, plane: usize, can_carry: bool) -> Option<()> {
+        let pairs: [_; ADDENDS] = from_fn(|_| match self.queues[plane].pop() {
+            Some(Waiting::Difference(values)) => values.map(|value| self.read(value)),
+            Some(Waiting::Carry(slot)) => {
+                self.free.push(slot);
+                [slot, ZEROS as Slot]
+            }
+            None => [ZEROS as Slot; 2],
+        });
+        let carry = self.free_slot()?;
+        if can_carry {
+            self.queues[plane + PLANES_PER_ADDER].push(Waiting::Carry(carry));
+        } else {
+            self.free.push(carry);
+        }
+        self.code.adders.push(Adder {
+            pairs: from_fn(|part| Slots::new(pairs.as_flattened().as_chunks().0[part])),
+            carry,
+            lowest_plane: plane as u8,
+        });
         Some(())
     }
 
@@ -204,14 +204,14 @@ impl Emitter {
     }
 
     fn hold(&mut self, value: Value, users: u32) {
-        if value != 0 {
+        if value > ONES {
             self.life(value).users += users;
         }
     }
 
     fn read(&mut self, value: Value) -> Slot {
         let slot = self.slot(value);
-        if value != 0 {
+        if value > ONES {
             self.life(value).users -= 1;
             self.free_if_unused(value);
         }

@@ -9,43 +9,41 @@
 mod algebra;
 mod assumptions;
 mod emit;
+mod fingerprint;
 mod play;
 mod record;
+mod slots;
+mod toggles;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use play::Play;
 
 use crate::adder::ADDENDS;
-use crate::circuit::{Circuit, Op};
+use crate::circuit::Circuit;
 use crate::run::{Job, Progress};
 use crate::schedule::Schedule;
 use assumptions::Assumptions;
+use slots::{Slot, Slots};
 
 const KEPT_TAPES: usize = 3;
 
-/// The place of a word in the player's memory. Slot 0 is always zero.
-type Slot = u16;
+/// A cycle has a counter for the toggles that are added, and then one for those that are subtracted.
+const COUNTER_PLANES: usize = 32;
 
+/// Some gates, and then some adders. Neither has kinds, since a choice per step is never predicted.
 #[derive(Clone, Copy, Debug)]
-enum Step {
-    EndCycle,
-    Evaluate {
-        op: Op,
-        count: u16,
-    },
-    Add {
-        plane: u8,
-        inverted: bool,
-        count: u16,
-    },
+struct Step {
+    gates: u32,
+    adders: u32,
 }
 
-/// Adds the differences of eight pairs of words or, in an inverted step, their agreements.
+/// Adds the differences of eight pairs of words to three planes of a counter.
 #[derive(Clone, Copy, Debug)]
 struct Adder {
-    pairs: [[Slot; 2]; ADDENDS],
+    pairs: [Slots; ADDENDS / 2],
     carry: Slot,
+    lowest_plane: u8,
 }
 
 /// The work of all cycles, end to end, so that it can be fetched ahead of its use.
@@ -53,7 +51,7 @@ struct Adder {
 struct Code {
     steps: Vec<Step>,
     /// Three inputs and the output.
-    evaluations: Vec<[Slot; 4]>,
+    gates: Vec<Slots>,
     adders: Vec<Adder>,
 }
 
@@ -65,7 +63,8 @@ struct Cycle {
     random: Vec<Slot>,
     /// The next bits of the output, and whether each is inverted.
     stores: Vec<(Slot, bool)>,
-    /// The weighted toggles that every trace has, less what padding adds. It wraps around.
+    steps: usize,
+    /// The weighted toggles that every trace has.
     common_toggles: u32,
 }
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use leakbench_cpu::{Arithmetic, prefetch};
 
-use super::{Adder, Slot, Step, Tape};
-use crate::adder::{PLANES_PER_ADDER, add_eight};
-use crate::circuit::Op;
+use super::algebra::ONES;
+use super::{Adder, COUNTER_PLANES, Slots, Step, Tape};
+use crate::adder::{Addend, PLANES_PER_ADDER, add_eight};
 use crate::machine::Memory;
 use crate::ports::{planes_of, rows_of};
 use crate::random::{LaneRandom, SEED_BYTES};
@@ -38,10 +38,11 @@ impl Play<'_> {
         let mut inputs = planes_of(job.pdi.rows(rows));
         inputs.extend(planes_of(job.sdi.rows(rows)));
         let mut memory = vec![Word::ZERO; tape.slots];
+        memory[ONES as usize] = Word::ONES;
         let mut output = Vec::with_capacity(8 * self.output_bytes);
         let mut rest = Rest {
             steps: &tape.code.steps,
-            evaluations: &tape.code.evaluations,
+            gates: &tape.code.gates,
             adders: &tape.code.adders,
         };
         for cycle in &tape.cycles {
@@ -57,7 +58,7 @@ impl Play<'_> {
                 }
             }
             sampler.push(
-                &mut clock(arithmetic, &mut rest, &mut memory),
+                &mut clock(arithmetic, &mut rest, cycle.steps, &mut memory),
                 cycle.common_toggles,
             );
             for &(slot, inverted) in &cycle.stores {
@@ -80,16 +81,14 @@ impl Play<'_> {
 /// The code that has yet to run.
 struct Rest<'a> {
     steps: &'a [Step],
-    evaluations: &'a [[Slot; 4]],
+    gates: &'a [Slots],
     adders: &'a [Adder],
 }
 
 #[inline(always)]
-fn take<'a, T>(items: &mut &'a [T], count: u16) -> &'a [T] {
+fn take<'a, T>(items: &mut &'a [T], count: usize) -> &'a [T] {
     prefetch_ahead(items.as_ptr());
-    items
-        .split_off(..count.into())
-        .expect("the steps count the code")
+    items.split_off(..count).expect("the steps count the code")
 }
 
 #[inline(always)]
@@ -98,74 +97,60 @@ fn prefetch_ahead<T>(item: *const T) {
 }
 
 #[inline(always)]
-fn clock(arithmetic: Arithmetic, rest: &mut Rest, memory: &mut [Word]) -> Block {
+fn clock(arithmetic: Arithmetic, rest: &mut Rest, steps: usize, memory: &mut [Word]) -> Block {
     let memory = Memory::new(memory);
-    let mut counter = [Word::ZERO; 32];
-    loop {
-        match take(&mut rest.steps, 1)[0] {
-            Step::EndCycle => return counter,
-            Step::Evaluate { op, count } => {
-                let run = take(&mut rest.evaluations, count);
-                macro_rules! loops {
-                    ($($name:ident)*) => {
-                        match op {
-                            $(Op::$name => for [a, b, c, output] in run {
-                                // SAFETY: a tape's slots are below the length that its memory was given.
-                                unsafe {
-                                    let inputs = [memory.load(at(a)), memory.load(at(b)), memory.load(at(c))];
-                                    memory.store(at(output), Op::$name.apply(inputs, Word::ZERO));
-                                }
-                                keep_loop_scalar();
-                            },)*
-                            _ => unreachable!("the algebra makes no other gates"),
-                        }
-                    };
-                }
-                loops!(And AndNot Nor Xor Mux);
+    let mut counters = [Word::ZERO; 2 * COUNTER_PLANES + PLANES_PER_ADDER];
+    for step in take(&mut rest.steps, steps) {
+        for gate in take(&mut rest.gates, step.gates as usize) {
+            prefetch_ahead(gate);
+            let gate = gate.read();
+            // SAFETY: a tape's slots are below the length that its memory was given.
+            unsafe {
+                let load = |index| memory.load(gate.offset(index));
+                let (x, y, z) = (load(0), load(1), load(2));
+                memory.store(gate.offset(3), x ^ (z | (!x & y)));
             }
-            Step::Add {
-                plane,
-                inverted,
-                count,
-            } => {
-                let run = take(&mut rest.adders, count);
-                let planes = &mut counter[plane.into()..][..PLANES_PER_ADDER];
-                match inverted {
-                    false => add::<false>(arithmetic, run, memory, planes),
-                    true => add::<true>(arithmetic, run, memory, planes),
-                }
-            }
+            keep_loop_scalar();
+        }
+        for adder in take(&mut rest.adders, step.adders as usize) {
+            prefetch_ahead(adder);
+            // SAFETY: as above.
+            unsafe { add(arithmetic, adder, memory, &mut counters) };
+            keep_loop_scalar();
         }
     }
-}
-
-#[inline(always)]
-fn add<const INVERT: bool>(
-    arithmetic: Arithmetic,
-    adders: &[Adder],
-    memory: Memory,
-    planes: &mut [Word],
-) {
-    let mut sums = [planes[0], planes[1], planes[2]];
-    for Adder { pairs, carry } in adders {
-        prefetch_ahead(pairs);
-        // SAFETY: a tape's slots are below the length that its memory was given.
-        unsafe {
-            let addend = |k: usize| [memory.load(at(&pairs[k][0])), memory.load(at(&pairs[k][1]))];
-            memory.store(
-                at(carry),
-                add_eight::<INVERT>(arithmetic, &mut sums, addend),
-            );
-        }
+    let (mut total, mut borrow) = ([Word::ZERO; 32], Word::ZERO);
+    for (plane, total) in total.iter_mut().enumerate() {
+        let (added, subtracted) = (counters[plane], counters[COUNTER_PLANES + plane]);
+        *total = added ^ subtracted ^ borrow;
+        borrow = (added ^ subtracted).select(subtracted, borrow);
         keep_loop_scalar();
     }
-    planes.copy_from_slice(&sums);
+    total
 }
 
-/// A slot's offset. The read is volatile, or the compiler shifts all of an adder's slots in a vector, and
-/// taking them out again costs as much as the additions.
+/// # Safety
+/// The adder's slots must lie in the memory.
 #[inline(always)]
-fn at(slot: &Slot) -> usize {
-    // SAFETY: a reference is valid to read.
-    usize::from(unsafe { std::ptr::read_volatile(slot) }) * size_of::<Word>()
+unsafe fn add(arithmetic: Arithmetic, adder: &Adder, memory: Memory, counters: &mut [Word]) {
+    let [a, b, c, d] = &adder.pairs;
+    let pairs = [a.read(), b.read(), c.read(), d.read()];
+    // The remainder changes nothing, and spares the check of the bounds.
+    let plane = usize::from(adder.lowest_plane) % (2 * COUNTER_PLANES);
+    let planes = counters[plane..]
+        .first_chunk_mut()
+        .expect("the counters have room");
+    let mut sums = *planes;
+    // SAFETY: by the caller's promise.
+    unsafe {
+        let load = |index: usize| memory.load(pairs[index / 4].offset(index % 4));
+        let carry = add_eight(
+            arithmetic,
+            &mut sums,
+            #[inline(always)]
+            |k| Addend::Difference(load(2 * k), load(2 * k + 1)),
+        );
+        memory.store(usize::from(adder.carry) * size_of::<Word>(), carry);
+    }
+    *planes = sums;
 }

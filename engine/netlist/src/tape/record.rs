@@ -1,17 +1,16 @@
 //! Simulates one operation on symbols, working the handshakes as `run` does for a bench that never pauses.
 
-use rustc_hash::FxHashMap;
-
-use super::algebra::{Algebra, Literal, Value};
+use super::algebra::{Algebra, Literal};
 use super::assumptions::Assumptions;
-use super::emit::{Emitter, Pair};
+use super::emit::Emitter;
+use super::toggles::Toggles;
 use super::{Cycle, Tape};
 use crate::circuit::{Channel, Circuit, Net};
 use crate::run::{Progress, TAIL_CYCLES};
 use crate::schedule::{Schedule, staging_net};
 
-/// Keeps a tape, and the memory for making it, to a few hundred megabytes.
-const MAX_VALUES: usize = 16_000_000;
+/// Keeps a tape, and the memory for making it, to about half a gigabyte.
+const MAX_SIZE: usize = 16_000_000;
 
 /// Returns nothing if a handshake depends on data, the core stalls, or the tape would be too large.
 pub fn record(
@@ -44,7 +43,7 @@ pub fn record(
 
     let (mut cycles, mut progress, mut deadline) =
         (Vec::new(), Progress::default(), shape.patience);
-    while (cycles.len() as u32) < deadline && recorder.algebra.depths.len() < MAX_VALUES {
+    while (cycles.len() as u32) < deadline && recorder.size() < MAX_SIZE {
         let mut cycle = Cycle::default();
         for feed in &mut feeds {
             feed.offer(&mut recorder, assumptions, &mut cycle)?;
@@ -140,6 +139,7 @@ struct Recorder<'a> {
     /// What each net's gate last read.
     last_inputs: Vec<[Literal; 3]>,
     algebra: Algebra,
+    toggles: Toggles,
     emitter: Emitter,
 }
 
@@ -147,17 +147,20 @@ impl<'a> Recorder<'a> {
     fn new(circuit: &'a Circuit, schedule: &'a Schedule, state: &[bool]) -> Self {
         let mut nets: Vec<Literal> = state.iter().map(|&bit| Literal::constant(bit)).collect();
         nets.resize(schedule.nets, Literal::FALSE);
-        let mut algebra = Algebra::default();
-        algebra.new_value();
         let last_inputs = vec![[Literal::NONE; 3]; nets.len()];
         Self {
             circuit,
             schedule,
             nets,
             last_inputs,
-            algebra,
+            algebra: Algebra::new(),
+            toggles: Toggles::default(),
             emitter: Emitter::new(),
         }
+    }
+
+    fn size(&self) -> usize {
+        self.algebra.values() + self.emitter.adders()
     }
 
     fn get(&self, net: Net) -> Literal {
@@ -175,13 +178,12 @@ impl<'a> Recorder<'a> {
 
     /// Drives an input with a value that the player supplies, and returns where it must put it.
     fn drive_fresh(&mut self, input: Net) -> Option<super::Slot> {
-        let value = self.algebra.new_value();
+        let value = self.algebra.new_input();
         self.drive(input, Literal::of(value));
         self.emitter.allocate(value)
     }
 
     fn clock(&mut self, cycle: &mut Cycle) -> Option<()> {
-        let mut weights: FxHashMap<(Value, Value, bool), u32> = FxHashMap::default();
         for update in &self.schedule.updates {
             let (net, inputs) = (
                 update.net as usize,
@@ -196,25 +198,17 @@ impl<'a> Recorder<'a> {
                 continue;
             }
             self.set(net, new);
-            let weight = self.circuit.weights.get(net).copied().unwrap_or(0);
-            if new == !old {
-                cycle.common_toggles += weight;
-            } else if weight > 0 {
-                let pair = (
-                    old.min(new).value(),
-                    old.max(new).value(),
-                    old.inverted() != new.inverted(),
-                );
-                *weights.entry(pair).or_default() += weight;
+            if let Some(&weight @ 1..) = self.circuit.weights.get(net) {
+                self.toggles.add(&self.algebra, old, new, weight);
             }
         }
-        let pair = |((a, b, inverted), weight)| Pair {
-            values: [a, b],
-            inverted,
-            weight,
-        };
-        let pairs = weights.into_iter().map(pair).collect();
-        let nodes = self.algebra.finish_cycle();
-        self.emitter.emit(&nodes, pairs, &mut self.algebra, cycle)
+        cycle.common_toggles = self.toggles.common as u32;
+        cycle.steps = self
+            .emitter
+            .emit(&mut self.algebra.nodes, &mut self.toggles.pairs)?;
+        self.algebra.nodes.clear();
+        self.algebra.keep_only(|value| self.emitter.is_held(value));
+        self.toggles.clear();
+        Some(())
     }
 }
