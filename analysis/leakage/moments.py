@@ -93,14 +93,14 @@ def kernel_inputs(
 ) -> Iterator[tuple[NDArray[Any], NDArray[np.uint16]]]:
     """Yield the traces in a type that the kernels read. Any conversion is done a few traces at a time."""
     groups = np.ascontiguousarray(groups, np.uint16)
-    step = max(1, len(samples) if _is_readable(samples) else _CONVERTED_SAMPLES // max(1, samples.shape[1]))
+    step = max(1, len(samples) if is_readable(samples) else _CONVERTED_SAMPLES // max(1, samples.shape[1]))
     for first in range(0, len(samples), step):
         yield readable(samples[first : first + step]), groups[first : first + step]
 
 
 def readable(samples: NDArray[Any]) -> NDArray[Any]:
     """Return the traces themselves if the kernels can read them, and else a copy."""
-    return np.asarray(samples) if _is_readable(samples) else np.array(samples, _kernel_type(samples))
+    return np.asarray(samples) if is_readable(samples) else np.array(samples, _kernel_type(samples))
 
 
 def _kernel_type(samples: NDArray[Any]) -> np.dtype[Any]:
@@ -110,6 +110,6 @@ def _kernel_type(samples: NDArray[Any]) -> np.dtype[Any]:
     return np.dtype(np.uint8 if dtype.kind == "b" else np.float32 if dtype.itemsize == 2 else np.float64)
 
 
-def _is_readable(samples: NDArray[Any]) -> bool:
+def is_readable(samples: NDArray[Any]) -> bool:
     is_aligned = samples.flags.aligned and not any(stride % samples.itemsize for stride in samples.strides)
     return is_aligned and _kernel_type(samples) == samples.dtype

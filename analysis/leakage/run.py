@@ -1,9 +1,6 @@
 """Runs a TVLA over a whole set of traces."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,14 +10,18 @@ from numpy.typing import NDArray
 from leakbench.analysis.leakage.accumulator import TvlaAccumulator
 from leakbench.analysis.leakage.blindness import most_retested
 from leakbench.analysis.leakage.measure import unusable_result
+from leakbench.analysis.leakage.moments import is_readable
 from leakbench.analysis.leakage.options import TvlaOptions
 from leakbench.analysis.leakage.pairs import PairMoments, count_pairs
 from leakbench.analysis.leakage.result import TvlaResult
 from leakbench.analysis.leakage.robust import RobustTest
 from leakbench.analysis.quality.checks import Quality, QualityChecks
+from leakbench.base.interrupts import uninterrupted
 from leakbench.base.notation import describe_bytes
 from leakbench.base.progress import progress
 from leakbench.base.traces import Batch, TraceSet, UnusableTracesError
+
+_LIGHT_BATCHES = 8
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,12 @@ def run_tvla(
     if not traces.is_stored and traces.info.source != "simulated" and not running.next_trace:
         # A board's traces come only once, and slowly enough for both tests.
         alongside = RobustTest(np.flatnonzero(tested)[: most_retested(options)], options.order)
+    size = None if observers or on_progress else _batch_size(traces, options)
     try:
         with progress(_description(running), len(traces)) as advance:
             advance(running.next_trace)
-            for batch in traces.batches(running.next_trace):
-                with _interrupts_deferred():
+            for batch in traces.batches(running.next_trace, size=size):
+                with uninterrupted():
                     running.update(batch)
                 for observer in (checks.update, *observers):
                     observer(batch)
@@ -96,18 +98,9 @@ def _description(accumulator: TvlaAccumulator) -> str:
     return f"TVLA with {count_pairs(width):,} pairs in {describe_bytes(PairMoments.size(width))}"
 
 
-@contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """Hold back Ctrl-C until the block ends, so that no batch is half counted."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    received = []
-    signal.signal(signal.SIGINT, lambda number, frame: received.append((number, frame)))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if received:
-        handler(*received[0])
+def _batch_size(traces: TraceSet, options: TvlaOptions) -> int:
+    """Each batch empties the caches, so fewer are quicker. They cost nothing unless something copies them."""
+    is_light = traces.is_in_memory and not (options.bivariate or options.chi_squared)
+    return traces.batch_size() * (
+        _LIGHT_BATCHES if is_light and is_readable(traces.read(0, 1).samples) else 1
+    )

@@ -103,7 +103,7 @@ class QualityChecks:
         self._add_flat(batch, np.flatnonzero(probed.is_flat))
         if not self._is_exact:
             self._clipping.update(samples)
-            self._keep_some(batch)
+            self._keep_some(batch.start, samples)
         if batch.labels is not None:
             self._add_classes(
                 int(np.count_nonzero(labels[1:] != labels[:-1])), int(labels[0]), int(labels[-1])
@@ -150,9 +150,9 @@ class QualityChecks:
         skipped = tuple(name for name in outcomes if not outcomes[name])
         return Quality(checks, tuple(blinding), distinct_share, skipped, self._local)
 
-    def _keep_some(self, batch: Batch) -> None:
+    def _keep_some(self, start: int, samples: NDArray[Any]) -> None:
         stride = max(1, self._info.n_traces // self._n_kept)
-        kept = batch.samples[-batch.start % stride :: stride, self._first_kept :][:, :_KEPT_SAMPLES]
+        kept = samples[-start % stride :: stride, self._first_kept :][:, :_KEPT_SAMPLES]
         self._kept += list(
             kept[: 2 * self._n_kept - len(self._kept)].astype(np.result_type(kept, np.float32))
         )
@@ -163,8 +163,8 @@ class QualityChecks:
         levels = levels - self._origin
         stretch = (start + np.arange(len(levels))) * _STRETCHES // self._info.n_traces
         cells = labels.astype(np.intp) * _STRETCHES + stretch.clip(0, _STRETCHES - 1)
-        for power in range(3):
-            self._levels[power] += np.bincount(cells, levels**power, 2 * _STRETCHES).reshape(2, -1)
+        for sums, powers in zip(self._levels, (None, levels, levels * levels), strict=True):
+            sums += np.bincount(cells, powers, 2 * _STRETCHES).reshape(2, -1)
 
     def _add_flat(self, batch: Batch, suspects: NDArray[np.intp]) -> None:
         if self._info.n_samples >= _MIN_FLAT_SAMPLES:

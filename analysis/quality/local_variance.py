@@ -34,16 +34,20 @@ class LocalVariance:
         self._last: dict[int, tuple[int, NDArray[Any]]] = {}  # by class: a run, and its last trace so far
 
     def update(self, start: int, samples: NDArray[Any], labels: NDArray[np.uint8]) -> None:
-        runs, places = np.divmod(start + np.arange(len(samples)), self._period)
-
+        stop = start + len(samples)
+        examined = (
+            np.arange(start - start % self._period, stop, self._period)[:, None] + np.arange(_RUN)
+        ).ravel()
+        examined = examined[(start <= examined) & (examined < stop)] - start
         for label in (0, 1):
-            if not len(own := np.flatnonzero((places < _RUN) & (labels == label))):
+            if not len(own := examined[labels[examined] == label]):
                 continue
-            if (last := self._last.get(label)) and last[0] == runs[own[0]]:
+            runs = (start + own) // self._period
+            if (last := self._last.get(label)) and last[0] == runs[0]:
                 self._add(label, np.concatenate([last[1], samples[own[:1]]]), [(0, 1)])
-            pairs = np.flatnonzero(np.diff(runs[own]) == 0)
+            pairs = np.flatnonzero(runs[1:] == runs[:-1])
             self._add(label, samples, [*zip(own[pairs].tolist(), own[pairs + 1].tolist(), strict=True)])
-            self._last[label] = runs[own[-1]], samples[own[-1:]]
+            self._last[label] = runs[-1], samples[own[-1:]]
 
     def merge(self, other: "LocalVariance") -> None:
         self._pairs += other._pairs

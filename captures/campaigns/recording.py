@@ -1,14 +1,12 @@
 """Runs a campaign into a store, from wherever an earlier run of it stopped."""
 
-import signal
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from leakbench.base.interrupts import deferred_interrupt
 from leakbench.base.record import SetupRecord
 from leakbench.base.traces import Batch, TraceInfo
 from leakbench.captures.builds.build import Build
@@ -110,23 +108,3 @@ def require_recorded(path: Path, built: Build, bench: BenchOptions, plan: PlanOp
         ),
     )
     refuse_changes(path, then.changes_to(now))
-
-
-@contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """Let the first Ctrl-C, or a notebook's interrupt, wait for the batch in hand. The second acts at once."""
-    requested = threading.Event()
-
-    def handle(*_: object) -> None:
-        if requested.is_set():
-            raise KeyboardInterrupt
-        requested.set()
-
-    if threading.current_thread() is not threading.main_thread():
-        yield requested
-        return
-    previous = signal.signal(signal.SIGINT, handle)
-    try:
-        yield requested
-    finally:
-        signal.signal(signal.SIGINT, previous)

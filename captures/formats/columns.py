@@ -76,6 +76,11 @@ class ColumnTraces(TraceSet):
     file_names: Sequence[str] | None = None  # of each trace, if they come from a folder
     is_stored = True
 
+    @property
+    def is_in_memory(self) -> bool:
+        rows = self.samples
+        return isinstance(rows, np.ndarray) and rows.flags.c_contiguous and rows.dtype == self.info.dtype
+
     def read(self, start: int, stop: int) -> Batch:
         samples = self.samples[start:stop].astype(self.info.dtype, copy=False)
         labels = None if self.labels is None else self.labels[start:stop]

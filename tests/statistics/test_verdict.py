@@ -30,6 +30,8 @@ def planted(effect=0.5, n_traces=6000):
 
 
 class SmallBatches(ArrayTraces):
+    is_in_memory = False
+
     def batch_size(self):
         return 500
 

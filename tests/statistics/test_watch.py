@@ -51,3 +51,15 @@ def test_probes_go_on_from_batch_to_batch(traces):
 def test_short_traces_of_few_values_get_hashes_of_their_own():
     traces = (np.arange(1 << 18)[:, None] >> np.arange(18) & 1).astype(np.uint8)
     assert len(np.unique(Probes(18).read(traces).hashes)) == len(traces)
+
+
+@given(
+    st.integers(0, 1000), st.sampled_from([97, 256, 1001]), st.sampled_from(["int16", "float32", "float64"])
+)
+def test_planted_shifts_are_found_and_noise_has_none(seed, width, dtype):
+    random = np.random.default_rng(seed)
+    signal, noise = random.normal(0, 300, width + 20), random.normal(5000, 60, (40, width))
+    planted = np.where(np.arange(40) % 3, 0, random.integers(-10, 11, 40))
+    traces = noise + [signal[10 - shift :][:width] for shift in planted]
+    assert moments.clear_shifts(traces.astype(dtype)) == planted[::2].tolist()
+    assert not any(moments.clear_shifts(noise.astype(dtype)))

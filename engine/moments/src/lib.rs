@@ -14,6 +14,7 @@ mod exact;
 mod histogram;
 mod merge;
 mod sample;
+mod shifts;
 mod transpose;
 #[cfg(target_arch = "x86_64")]
 mod vector;
@@ -27,6 +28,7 @@ pub use accumulate::accumulate;
 pub use histogram::count_bins;
 pub use merge::merge;
 pub use sample::Sample;
+pub use shifts::clear_shifts;
 pub use watch::{PROBES, Probed, add_roots, extremes, probe};
 
 /// Columns that are summed together: long enough runs for memory, while their sums stay in cache.

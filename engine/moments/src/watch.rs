@@ -1,9 +1,10 @@
 //! What the checks of the traces' quality read. Each looks at a small part of a batch, in one pass.
 
+use std::hint::black_box;
 use std::ops::Range;
 
-use leakbench_cpu::prefetch;
-use ndarray::{ArrayView1, ArrayView2};
+use leakbench_cpu::{CACHE_LINE_BYTES, prefetch};
+use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use crate::{CpuPath, Error, Sample, require};
 
@@ -12,13 +13,14 @@ pub const PROBES: usize = 128;
 /// The usual length of a run, for which the loops are unrolled.
 const RUN: usize = 16;
 const LANES: usize = 8;
-const TRACES_AHEAD: isize = 4;
+/// Traces whose probes are fetched together, and so far ahead.
+const STRIP: usize = 8;
 
 /// A value for each trace, from its probes.
 #[derive(Default)]
 pub struct Probed {
     pub totals: Vec<f64>,
-    /// A random linear hash.
+    /// A keyed hash.
     pub hashes: Vec<u64>,
     /// The squared distance from the trace before, and in how many probes the two differ.
     pub steps: Vec<f64>,
@@ -40,19 +42,23 @@ pub fn probe<T: Sample>(
         fits && (1..=PROBES).contains(&count),
         "the probes must lie in the traces",
     )?;
-    let mut found = Probed::default();
-    let ahead = TRACES_AHEAD * traces.strides()[0];
+    let (mut found, mut before) = (Probed::default(), *last);
+    let ahead = STRIP as isize * traces.strides()[0];
     path.run(
         #[inline(always)]
         |_| {
-            let mut values = [0.0; PROBES];
-            for trace in traces.outer_iter() {
-                gather(trace, runs, ahead, &mut values);
-                found.add(&values, count, last, factors);
-                *last = values;
+            let mut gathered = [[T::default(); PROBES]; STRIP];
+            for strip in traces.axis_chunks_iter(Axis(0), STRIP) {
+                for (trace, probes) in strip.outer_iter().zip(&mut gathered) {
+                    gather(trace, runs, ahead, probes);
+                }
+                for probes in &gathered[..strip.nrows()] {
+                    found.add(probes, count, &mut before, factors);
+                }
             }
         },
     );
+    *last = before;
     Ok(found)
 }
 
@@ -61,65 +67,84 @@ fn gather<T: Sample>(
     trace: ArrayView1<T>,
     runs: &[Range<usize>],
     ahead: isize,
-    values: &mut [f64; PROBES],
+    probes: &mut [T; PROBES],
 ) {
-    let mut rest = &mut values[..];
+    let (mut rest, adjacent) = (&mut probes[..], trace.as_slice());
     for run in runs {
         let (own, later) = rest.split_at_mut(run.len());
-        if let Some(samples) = trace.as_slice().map(|all| &all[run.clone()]) {
-            let next = samples.as_ptr().wrapping_offset(ahead);
+        if let (Some(all), Ok(whole)) = (adjacent, <&mut [T; RUN]>::try_from(&mut *own)) {
+            *whole = *all[run.start..]
+                .first_chunk()
+                .expect("it lies in the trace");
+            let next = all[run.start..].as_ptr().wrapping_offset(ahead);
             prefetch(next);
-            prefetch(next.wrapping_add(run.len()).wrapping_sub(1));
-            match <&[T; RUN]>::try_from(samples) {
-                Ok(whole) => convert(whole, own),
-                Err(_) => convert(samples, own),
-            }
+            prefetch(next.wrapping_add(RUN - 1));
+        } else if let Some(all) = adjacent {
+            own.copy_from_slice(&all[run.clone()]);
         } else {
             own.iter_mut()
                 .zip(run.clone())
-                .for_each(|(value, at)| *value = trace[at].into());
+                .for_each(|(probe, at)| *probe = trace[at]);
         }
         rest = later;
     }
 }
 
-#[inline(always)]
-fn convert<T: Sample>(samples: &[T], values: &mut [f64]) {
-    for (at, &sample) in samples.iter().enumerate() {
-        values[at] = sample.into();
-    }
-}
-
 impl Probed {
+    /// Without each `black_box`, the compiler joins the loops and works on one probe at a time.
     #[inline(always)]
-    fn add(
+    fn add<T: Sample>(
         &mut self,
-        values: &[f64; PROBES],
+        probes: &[T; PROBES],
         count: usize,
-        last: &[f64; PROBES],
+        last: &mut [f64; PROBES],
         factors: &[u64; PROBES],
     ) {
-        let (mut totals, mut steps) = ([0.0; LANES], [0.0; LANES]);
-        for (values, last) in values.chunks_exact(LANES).zip(last.chunks_exact(LANES)) {
+        let mut values = [0.0; PROBES];
+        values
+            .iter_mut()
+            .zip(probes)
+            .for_each(|(value, &probe)| *value = probe.into());
+        let (mut totals, mut steps, mut differing) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+        let values = black_box(&values).as_chunks::<LANES>().0;
+        for (values, last) in values.iter().zip(last.as_chunks_mut::<LANES>().0) {
             for lane in 0..LANES {
                 totals[lane] += values[lane];
                 steps[lane] += (values[lane] - last[lane]) * (values[lane] - last[lane]);
+                differing[lane] += if values[lane] == last[lane] { 0.0 } else { 1.0 };
             }
+            *last = *values;
         }
-        // Small numbers have only high bits, which a product would lose.
-        let (mut hash, mut differing) = (0_u64, 0_u64);
-        for at in 0..PROBES {
-            let word = values[at].to_bits() ^ values[at].to_bits() >> 32;
-            hash = hash.wrapping_add(word.wrapping_mul(factors[at]));
-            differing += u64::from(values[at] != last[at]);
-        }
-        self.totals.push(totals.iter().sum());
-        self.hashes.push(hash);
-        self.steps.push(steps.iter().sum());
-        self.differing.push(differing as u8);
-        self.is_flat
-            .push(values[..count].iter().all(|&value| value == values[0]));
+        self.totals.push(total(totals));
+        self.hashes.push(hash(probes, factors));
+        self.steps.push(total(steps));
+        self.differing.push(total(differing) as u8);
+        let same = probes[..count]
+            .iter()
+            .map(|&probe| u8::from(probe == probes[0]));
+        self.is_flat.push(usize::from(same.sum::<u8>()) == count);
     }
+}
+
+#[inline(always)]
+fn total(lanes: [f64; LANES]) -> f64 {
+    let [a, b, c, d, e, f, g, h] = black_box(lanes);
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
+/// The NH hash of Black, Halevi, Krawczyk, Krovetz and Rogaway, with each product folded to 64 bits.
+#[inline(always)]
+fn hash<T: Sample>(probes: &[T; PROBES], keys: &[u64; PROBES]) -> u64 {
+    // SAFETY: a sample is a primitive, all of whose bytes can be read.
+    let bytes =
+        unsafe { std::slice::from_raw_parts(probes.as_ptr().cast::<u8>(), size_of_val(probes)) };
+    let (words, mut hash) = (bytes.as_chunks::<8>().0, 0_u64);
+    for first in (0..words.len()).step_by(2) {
+        let keyed = |at: usize| u128::from(u64::from_le_bytes(words[at]).wrapping_add(keys[at]));
+        let product = keyed(first) * keyed(first + 1);
+        hash = hash.wrapping_add(product as u64 ^ (product >> 64) as u64);
+    }
+    hash
 }
 
 /// The least and the greatest sample, and all bits that any integer sample has. NaN is left out.
@@ -135,14 +160,21 @@ pub fn extremes<T: Sample>(traces: ArrayView2<T>, path: CpuPath) -> (f64, f64, u
     } else {
         traces.view()
     };
+    let next_line = lines.strides()[0];
     path.run(
         #[inline(always)]
         |_| {
             for line in lines.outer_iter() {
                 let line = line.as_standard_layout();
                 for samples in line.as_slice().expect("it is standard").chunks(WIDTH) {
-                    prefetch(samples.as_ptr().wrapping_byte_add(2048));
-                    prefetch(samples.as_ptr().wrapping_byte_add(2048 + 64));
+                    for byte in (0..WIDTH * size_of::<T>()).step_by(CACHE_LINE_BYTES) {
+                        prefetch(
+                            samples
+                                .as_ptr()
+                                .wrapping_offset(next_line)
+                                .wrapping_byte_add(byte),
+                        );
+                    }
                     match <&[T; WIDTH]>::try_from(samples) {
                         Ok(whole) => widen(whole, &mut least, &mut most, &mut bits),
                         Err(_) => widen(samples, &mut least, &mut most, &mut bits),

@@ -138,12 +138,19 @@ fn add_roots(
     on_traces!(py, traces, view => moments::add_roots(view, &pairs, sums, path))
 }
 
+#[pyfunction]
+fn clear_shifts(py: Python<'_>, traces: Traces) -> PyResult<Vec<i64>> {
+    let path = crate::cpu_path(None)?;
+    on_traces!(py, traces, view => moments::clear_shifts(view, path))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(accumulate, module)?)?;
     module.add_function(wrap_pyfunction!(merge, module)?)?;
     module.add("PROBES", moments::PROBES)?;
     module.add_function(wrap_pyfunction!(probe, module)?)?;
     module.add_function(wrap_pyfunction!(extremes, module)?)?;
+    module.add_function(wrap_pyfunction!(clear_shifts, module)?)?;
     module.add_function(wrap_pyfunction!(add_roots, module)?)?;
     module.add_function(wrap_pyfunction!(count_bins, module)?)
 }

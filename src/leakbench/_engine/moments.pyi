@@ -50,3 +50,6 @@ def add_roots(
     least: NDArray[np.float32],
 ) -> None:
     """At each sample, add up the roots of the pairs' distances, count the zeros, and keep the least of the rest."""
+
+def clear_shifts(traces: NDArray[Any]) -> list[int]:
+    """Return every other trace's shift against the commonest position, or 0 where chance could explain it."""

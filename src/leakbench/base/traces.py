@@ -95,6 +95,11 @@ class TraceSet(ABC):
     files: Collection[str] = ()  # that were read to open it
     is_stored = False  # reading it again is cheap, and gives the same traces
 
+    @property
+    def is_in_memory(self) -> bool:
+        """Whether a batch is a view of adjacent rows, and so takes no memory of its own."""
+        return False
+
     @abstractmethod
     def read(self, start: int, stop: int) -> Batch:
         """Return traces `start` to `stop - 1`. A live bench leaves out the captures it dropped."""
@@ -104,10 +109,10 @@ class TraceSet(ABC):
         fitting = BATCH_BYTES // max(1, self.info.n_samples * self.info.dtype.itemsize)
         return max(1, min(fitting - fitting % BATCH_MULTIPLE or fitting, 16 * BATCH_MULTIPLE))
 
-    def batches(self, start: int = 0, stop: int | None = None) -> Iterator[Batch]:
+    def batches(self, start: int = 0, stop: int | None = None, size: int | None = None) -> Iterator[Batch]:
         """Yield the traces from `start` up to `stop`, in order."""
         stop = len(self) if stop is None else min(stop, len(self))
-        size = self.batch_size()
+        size = size or self.batch_size()
         for first in range(start, stop, size):
             yield self.read(first, min(first + size, stop))
 

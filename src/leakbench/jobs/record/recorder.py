@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from leakbench.analysis.stored import CaptureResult
 from leakbench.base.errors import LeakbenchError, WrongOutputError
+from leakbench.base.interrupts import uninterrupted
 from leakbench.base.progress import progress
 from leakbench.base.traces import BATCH_BYTES, Batch, TraceInfo
 from leakbench.base.validation import checked
@@ -20,7 +21,6 @@ from leakbench.captures.benches.settings import flat_settings
 from leakbench.captures.campaigns.disk_space import require_room, trace_bytes
 from leakbench.captures.campaigns.handed_out import HandedOut, Operation
 from leakbench.captures.campaigns.ledger import COMMIT_SECONDS, Ledger
-from leakbench.captures.campaigns.recording import deferred_interrupt
 from leakbench.captures.formats.base import MAX_SAMPLES
 from leakbench.captures.options import INPUTS
 from leakbench.captures.store.reader import FIELDS, described_store, is_store
@@ -132,15 +132,13 @@ class Recorder:
         ledger = self._open
         if self._has_cycles is None:
             return
-        with deferred_interrupt() as interrupt:
+        with uninterrupted():
             self._ledger = None  # after a failure, the store must not be written to again
             if self._waiting:
                 self._append(ledger)
             ledger.log(retries=dict(self._retries))
             ledger.commit()
             self._ledger, self._waiting, self._committed_at = ledger, [], time.monotonic()
-        if interrupt.is_set():
-            raise KeyboardInterrupt
 
     def result(self) -> CaptureResult:
         """Return the counts and the log of the store, as `capture` does."""

@@ -17,11 +17,11 @@ from leakbench.analysis.leakage.result import TvlaResult
 from leakbench.analysis.quality.open_ended import OpenEndedChecks
 from leakbench.analysis.quality.remembered import Remembered
 from leakbench.base.errors import LeakbenchError
+from leakbench.base.interrupts import uninterrupted
 from leakbench.base.text import parsed_json
 from leakbench.base.traces import BATCH_BYTES, Batch, Source, TraceInfo
 from leakbench.base.validation import Checked
 from leakbench.base.writing import OutPath, Output, output_folder
-from leakbench.captures.campaigns.recording import deferred_interrupt
 from leakbench.captures.formats.base import imported, reading
 
 _HEADER = "ttest"
@@ -197,7 +197,7 @@ class TTest:
 
     def _flush(self) -> "_Running | None":
         if self._running and self._waiting:
-            with deferred_interrupt() as interrupt:
+            with uninterrupted():
                 samples, labels = (
                     parts[0] if len(parts) == 1 else np.concatenate(parts)
                     for parts in zip(*self._waiting, strict=True)
@@ -206,8 +206,6 @@ class TTest:
                 self._running.sums.update(batch)
                 self._running.checks.update(batch)
                 self._waiting = []
-            if interrupt.is_set():
-                raise KeyboardInterrupt
         return self._running
 
 
