@@ -21,7 +21,7 @@ from leakbench.base.notation import describe_bytes
 from leakbench.base.progress import progress
 from leakbench.base.traces import Batch, TraceSet, UnusableTracesError
 
-_LIGHT_BATCHES = 8
+_LIGHT_BATCHES, _LARGEST_BATCH = 8, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,6 @@ def _description(accumulator: TvlaAccumulator) -> str:
 def _batch_size(traces: TraceSet, options: TvlaOptions) -> int:
     """Each batch empties the caches, so fewer are quicker. They cost nothing unless something copies them."""
     is_light = traces.is_in_memory and not (options.bivariate or options.chi_squared)
-    return traces.batch_size() * (
-        _LIGHT_BATCHES if is_light and is_readable(traces.read(0, 1).samples) else 1
-    )
+    if is_light and is_readable(traces.read(0, 1).samples):
+        return min(_LIGHT_BATCHES * traces.batch_size(), _LARGEST_BATCH)
+    return traces.batch_size()

@@ -12,7 +12,7 @@ mod vector;
 pub use bits::{BitCounts, MOST_COUNTED_LANES, place_of_bit};
 pub use operations::Op;
 pub use rows::status_word;
-pub use sample::Signal;
+pub use sample::{Signal, can_stream, finish_streaming};
 
 use leakbench_cpu::{CpuPath, Isa};
 
@@ -78,5 +78,5 @@ kernels! {
     bits::count_flips<V>(row: &[u32], other: Lanes) -> BitCounts;
     bits::weight_powers<V>(row: &[u32]) -> [u32; 4];
     noise::draw_normals(stream: [&mut [u32]; 3], counter: u32, first: &mut [u32], second: &mut [u32], deviation: f32);
-    sample::sample<V>(to: &mut [i16], signal: &Signal, pool: &Pool, noise: &[u32], gain: f32);
+    sample::sample<V>(to: &mut [i16], streamed: bool, signal: &Signal, pool: &Pool, noise: &[u32], gain: f32);
 }

@@ -1,6 +1,6 @@
 //! Turns all the changes of one cycle into a sample of each lane, in one pass that stores nothing else.
 
-use leakbench_cpu::gaussian;
+use leakbench_cpu::{CACHE_LINE_BYTES, gaussian};
 
 use super::vector::Vector;
 use crate::pool::{BLOCK_LANES, Lanes, Pool, Word};
@@ -53,8 +53,12 @@ impl Signal {
 }
 
 /// Rounds `gain * signal + noise` into `to`, which has whole blocks.
+///
+/// A batch is too large to stay in the cache, and reading each line before overwriting it would double the
+/// traffic. So `streamed` writes past the cache. It needs whole lines, and `finish_streaming` must follow.
 #[inline(always)]
-pub fn sample<V: Vector>(to: &mut [i16], signal: &Signal, pool: &Pool, noise: &[u32], gain: f32) {
+pub fn sample<V: Vector>(to: &mut [i16], streamed: bool, signal: &Signal, pool: &Pool, noise: &[u32], gain: f32) {
+    assert!(!streamed || can_stream(to));
     let blocks = to.as_chunks_mut::<BLOCK_LANES>().0.iter_mut();
     for (block, (to, noise)) in blocks.zip(noise.as_chunks::<BLOCK_LANES>().0).enumerate() {
         let mut words = [0; BLOCK_LANES];
@@ -68,11 +72,36 @@ pub fn sample<V: Vector>(to: &mut [i16], signal: &Signal, pool: &Pool, noise: &[
                 sum.store(&mut words[index * V::WORDS..]);
             }
         }
+        let mut rounded = [0; BLOCK_LANES];
         for lane in 0..BLOCK_LANES {
-            to[lane] =
+            rounded[lane] =
                 gaussian::round(gain * words[lane] as i32 as f32 + f32::from_bits(noise[lane]));
         }
+        if !streamed {
+            *to = rounded;
+            continue;
+        }
+        for index in 0..size_of_val(to) / size_of::<V>() {
+            // SAFETY: both blocks are whole vectors, any bits are valid in one, and `to` is aligned.
+            unsafe {
+                let vector = rounded.as_ptr().cast::<V>().add(index).read_unaligned();
+                vector.stream(to.as_mut_ptr().cast::<V>().add(index));
+            }
+        }
     }
+}
+
+pub fn can_stream(to: &[i16]) -> bool {
+    to.len().is_multiple_of(BLOCK_LANES) && to.as_ptr().addr().is_multiple_of(CACHE_LINE_BYTES)
+}
+
+/// Orders this thread's streamed values before its later writes.
+pub fn finish_streaming() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
+    };
 }
 
 #[inline(always)]

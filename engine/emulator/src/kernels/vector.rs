@@ -9,6 +9,11 @@ pub trait Vector: Copy {
     fn splat(word: u32) -> Self;
     fn load(words: &[u32]) -> Self;
     fn store(self, words: &mut [u32]);
+    /// Stores past the cache where it can.
+    ///
+    /// # Safety
+    /// `to` must be aligned and valid for a vector.
+    unsafe fn stream(self, to: *mut Self);
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
@@ -42,6 +47,12 @@ macro_rules! methods {
 
 impl Vector for Portable {
     const WORDS: usize = 4;
+
+    #[inline(always)]
+    unsafe fn stream(self, to: *mut Self) {
+        // SAFETY: the caller's promise.
+        unsafe { to.write(self) }
+    }
 
     methods! {
         fn splat(word: u32) -> Self = [word; 4];
@@ -77,6 +88,11 @@ mod x86 {
     impl Vector for Avx512 {
         const WORDS: usize = 16;
 
+        #[inline(always)]
+        unsafe fn stream(self, to: *mut Self) {
+            unsafe { _mm512_stream_si512(to, self) }
+        }
+
         methods! {
             fn splat(word: u32) -> Self = unsafe { _mm512_set1_epi32(word as i32) };
             fn load(words: &[u32]) -> Self = unsafe { _mm512_loadu_si512(words[..16].as_ptr().cast()) };
@@ -98,6 +114,11 @@ mod x86 {
 
     impl Vector for Avx2 {
         const WORDS: usize = 8;
+
+        #[inline(always)]
+        unsafe fn stream(self, to: *mut Self) {
+            unsafe { _mm256_stream_si256(to, self) }
+        }
 
         methods! {
             fn splat(word: u32) -> Self = unsafe { _mm256_set1_epi32(word as i32) };

@@ -7,7 +7,7 @@ use leakbench_cpu::gaussian::LARGEST_DEVIATE;
 
 use super::{Change, Grid, Probe};
 use crate::error::require;
-use crate::kernels::{Kernels, Signal, noise};
+use crate::kernels::{Kernels, Signal, can_stream, finish_streaming, noise};
 use crate::pool::{Pool, Word};
 use crate::row::Row;
 use crate::{Component, Error, Weights};
@@ -141,28 +141,35 @@ impl<'a> Recorder<'a> {
     fn keep_sample(&mut self, pool: &Pool) {
         let tape = self.tape;
         let noise = &self.noise[self.position as usize % 2];
-        tape.kernels
-            .sample(&mut self.rounded, &self.signal, pool, noise, self.gain);
+        let sample = |to: &mut [i16], streamed| (tape.kernels).sample(to, streamed, &self.signal, pool, noise, self.gain);
+        let column = (self.position - tape.kept.start) as usize * tape.lanes;
+        let (first, width) = (self.lanes[0], self.lanes.len());
+        // SAFETY: these are this group's lanes, and a lane belongs to one group.
+        let adjacent = (self.lanes[width - 1] == first + width - 1).then(|| unsafe { tape.samples.part(column + first, width) });
+        match adjacent {
+            Some(to) if can_stream(to) => sample(to, true),
+            Some(to) => {
+                sample(&mut self.rounded, false);
+                to.copy_from_slice(&self.rounded[..width]);
+            }
+            None => {
+                sample(&mut self.rounded, false);
+                for (&number, &sample) in self.lanes.iter().zip(&self.rounded) {
+                    // SAFETY: likewise.
+                    unsafe { tape.samples.part(column + number, 1)[0] = sample };
+                }
+            }
+        }
         if self.signal.exceeds(tape.recording.weights.ceiling(), pool) {
             tape.clipped.store(true, Ordering::Relaxed);
         }
         self.signal.clear();
-        let column = (self.position - tape.kept.start) as usize * tape.lanes;
-        let (first, width) = (self.lanes[0], self.lanes.len());
-        if self.lanes[width - 1] == first + width - 1 {
-            // SAFETY: these are this group's lanes, and a lane belongs to one group.
-            return unsafe { tape.samples.stream(column + first, &self.rounded[..width]) };
-        }
-        for (&number, &sample) in self.lanes.iter().zip(&self.rounded) {
-            // SAFETY: likewise.
-            unsafe { tape.samples.part(column + number, 1)[0] = sample };
-        }
     }
 }
 
 impl Drop for Recorder<'_> {
     fn drop(&mut self) {
-        self.tape.samples.finish_streaming();
+        finish_streaming();
     }
 }
 
