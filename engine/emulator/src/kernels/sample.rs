@@ -57,7 +57,14 @@ impl Signal {
 /// A batch is too large to stay in the cache, and reading each line before overwriting it would double the
 /// traffic. So `streamed` writes past the cache. It needs whole lines, and `finish_streaming` must follow.
 #[inline(always)]
-pub fn sample<V: Vector>(to: &mut [i16], streamed: bool, signal: &Signal, pool: &Pool, noise: &[u32], gain: f32) {
+pub fn sample<V: Vector>(
+    to: &mut [i16],
+    streamed: bool,
+    signal: &Signal,
+    pool: &Pool,
+    noise: &[u32],
+    gain: f32,
+) {
     assert!(!streamed || can_stream(to));
     let blocks = to.as_chunks_mut::<BLOCK_LANES>().0.iter_mut();
     for (block, (to, noise)) in blocks.zip(noise.as_chunks::<BLOCK_LANES>().0).enumerate() {

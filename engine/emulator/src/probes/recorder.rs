@@ -141,11 +141,14 @@ impl<'a> Recorder<'a> {
     fn keep_sample(&mut self, pool: &Pool) {
         let tape = self.tape;
         let noise = &self.noise[self.position as usize % 2];
-        let sample = |to: &mut [i16], streamed| (tape.kernels).sample(to, streamed, &self.signal, pool, noise, self.gain);
+        let sample = |to: &mut [i16], streamed| {
+            (tape.kernels).sample(to, streamed, &self.signal, pool, noise, self.gain)
+        };
         let column = (self.position - tape.kept.start) as usize * tape.lanes;
         let (first, width) = (self.lanes[0], self.lanes.len());
         // SAFETY: these are this group's lanes, and a lane belongs to one group.
-        let adjacent = (self.lanes[width - 1] == first + width - 1).then(|| unsafe { tape.samples.part(column + first, width) });
+        let adjacent = (self.lanes[width - 1] == first + width - 1)
+            .then(|| unsafe { tape.samples.part(column + first, width) });
         match adjacent {
             Some(to) if can_stream(to) => sample(to, true),
             Some(to) => {
