@@ -57,7 +57,8 @@ def verilator_rate(
 
 def simulator_rate(bench: NetlistBench, operations: Operations) -> Callable[[], float]:
     """Time all of `Bench.run`: sharing, encoding, simulation, toggle counts, noise and decoding."""
-    bench.run(operations.select(slice(1)), record=True)
+    for _ in range(2):  # the tape is made once a few thousand traces have asked for it
+        bench.run(operations, record=True)
 
     def rate() -> float:
         start = time.process_time()

@@ -50,10 +50,11 @@ class Duplicates:
         if not self._count:
             return None, 1.0
         hashes, labels = np.concatenate(self._hashes), np.concatenate(self._labels)
-        fixed, others = hashes[labels == 0], hashes[labels != 0]
-        note = ""
-        if len(fixed) > 1 and (fixed == fixed[0]).all() and (others != fixed[0]).any():
-            hashes, labels = others, labels[labels != 0]
+        self._hashes, self._labels, note = [hashes], [labels], ""  # so that the parts take no memory
+        is_fixed = labels == 0
+        is_alike = hashes == hashes[is_fixed.argmax()]
+        if np.count_nonzero(is_fixed) > 1 and is_alike[is_fixed].all() and not is_alike.all():
+            hashes, labels = hashes[~is_fixed], labels[~is_fixed]
             note = " Those of class 0 are all alike, as in a simulation without noise."
         if not (repeats := _repeats(hashes)):
             return (True, f"No duplicates were found among {self._count:,} traces.{note}"), 1.0

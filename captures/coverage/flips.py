@@ -18,6 +18,9 @@ _LONGEST = 2**30  # so that sums of lengths do not wrap round
 _MOST_NODES = 1500
 _EXECUTIONS_TRIED = 8  # at each end
 _EARLIER_TESTS = 16
+_CHOICE_NODES = 160
+_PASSING_ON = {"Length", "Opaque", "Add", "Subtract", "SubtractFrom", "Xor", "ShiftLeft", "RotateRight"}
+_SHORT = 256  # an idiom such as `(x - 1) >> 8` is a truth value only below this
 
 _Outcome = tuple[int, int]  # a node and its value
 
@@ -56,6 +59,32 @@ class Flipper:
                     return route
                 is_certain = False
         return "impossible" if is_certain else "unknown"
+
+    def other_choice(self, run: Run, key: int) -> Route | None:
+        """Return a route on which one of the run's choices gives its other value, if it has just two."""
+        followed = self._graph_of(run)
+        site = followed.flow.choices[key]
+        own = site.events()
+        for moment, node, value, _ in dict.fromkeys(own[:_EXECUTIONS_TRIED] + own[-_EXECUTIONS_TRIED:]):
+            nodes = followed.flow.slice([node], _CHOICE_NODES, lengths_vary=True)
+            # A longer computation is the cipher's own work, or only passes on an earlier choice.
+            decides = len(nodes) < _CHOICE_NODES and nodes[-1][1] not in _PASSING_ON
+            if decides and self._has_two_values(followed, run.route, (node, value)):
+                tests = (
+                    one for one in followed.flow.sites if one.kind in TESTS and one.recorded == site.recorded
+                )
+                return self._solved(followed, run.route, (node, value), _latest_before(moment, tests))
+        return None
+
+    def _has_two_values(self, followed: Followed, route: Route, seen: _Outcome) -> bool:
+        formulas, solver = self._problem(followed, route, [seen[0]])
+        solver.add((word := formulas[seen[0]]) != seen[1])
+        for bounds in ([], [z3.ULT(length, _SHORT) for length in self._lengths(formulas, route)]):
+            if solver.check(*bounds) != z3.sat:
+                return False
+            if is_impossible(solver, word != value_in(solver.model(), word), *bounds):
+                return True
+        return False
 
     def is_ruled_out(self, run: Run, address: int, leading: Collection[int]) -> bool:
         """Tell whether the tests that lead to a test leave it only one outcome, as in an unrolled loop."""

@@ -95,7 +95,7 @@ def fewest_runs(runner: Runner) -> list[Run]:
     """Cover all that the runs show at a low cost in cycles. A rejection is kept even if it takes the same path."""
     chosen: list[Run] = []
     runs = [run for run in runner.runs if run.is_regular]
-    shown = {run: _shown_by(run, runner.bench.build.cipher.block_bytes) for run in runs}
+    shown = {run: _shown_by(runner, run) for run in runs}
     for forged in sorted({run.route.forged for run in runs}):
         some = [run for run in runs if run.route.forged == forged]
         first = min(some, key=lambda run: (not run.route.ad_bytes, not run.route.message_bytes, run.cycles))
@@ -115,16 +115,17 @@ def fewest_runs(runner: Runner) -> list[Run]:
     return chosen
 
 
-def _shown_by(run: Run, block_bytes: int) -> frozenset[int]:
+def _shown_by(runner: Runner, run: Run) -> frozenset[int]:
     """An empty input can take the same path as a short one, but it carries no secret along it.
 
     Nor does a short block show what a loop does with the rest of its words, so two whole blocks count too.
     """
     lengths = run.route.message_bytes, run.route.ad_bytes
+    block_bytes = runner.bench.build.cipher.block_bytes
     carried = [0, *(number for number, length in enumerate(lengths, 1) if length)]
     long = [-number for number, length in enumerate(lengths, 1) if length >= 2 * block_bytes]
     return frozenset(
-        [*(edge ^ number for edge in run.edges for number in carried), *run.handled_secret, *long]
+        [*(edge ^ number for edge in runner.ways(run) for number in carried), *run.handled_secret, *long]
     )
 
 
@@ -138,7 +139,8 @@ def _carries_all(others: Sequence[Run], run: Run) -> bool:
 
 def _with_public_values(runner: Runner, run: Run) -> Route:
     """A path that the nonce or AD chose by chance must be taken again."""
-    if not any(site.kind in ("branch", "jump") and "public" in site.origins for site in run.sites):
+    branches = any(site.kind in ("branch", "jump") and "public" in site.origins for site in run.sites)
+    if not branches and not runner.choices.has_rare_public(run.choices):
         return run.route
     pins = [
         (name, place, value)

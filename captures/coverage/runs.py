@@ -1,12 +1,13 @@
 """Follows one route at a time, and keeps what the search needs of it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leakbench._engine import emulator
 from leakbench.captures.benches.base import Bench, Operations
 from leakbench.captures.benches.inspection import Followed
+from leakbench.captures.coverage.choices import Choices
 from leakbench.captures.coverage.routes import Route
 
 TESTS = ("branch", "condition")
@@ -30,6 +31,7 @@ class Run:
     cycles: int
     executed: int  # instructions, with those before and after the traced call
     sites: Sequence[emulator.Site]
+    choices: Mapping[int, emulator.Site]
     edges: frozenset[int]
     handled_secret: frozenset[int]
     public_output: bool  # its ciphertext was traced back
@@ -49,6 +51,7 @@ class Runner:
         self.runs: list[Run] = []
         self.instructions: dict[str, set[int]] = defaultdict(set)
         self.markers: set[int] = set()
+        self.choices = Choices()
         self.spent = 0
         self._public_output = False
 
@@ -58,6 +61,10 @@ class Runner:
 
     def secret_sites(self, sites: Sequence[emulator.Site]) -> list[emulator.Site]:
         return [site for site in sites if "secret" in site.origins and self.takes_time(site)]
+
+    def ways(self, run: Run) -> frozenset[int]:
+        """Return a hash of each way that its branches and choices went."""
+        return run.edges.union(self.choices.ways(run.choices))
 
     def run(self, route: Route) -> Run:
         operations = route.operations(self.bench, self.seed)
@@ -73,6 +80,7 @@ class Runner:
         for name, addresses in lists.items():
             self.instructions[name].update(addresses)
         self.markers.update(flow.markers)
+        self.choices.add(flow.choices, by_chance=not route.pins)
         run = Run(
             route,
             operations,
@@ -80,6 +88,7 @@ class Runner:
             int(outcome.cycles[0]),
             flow.executed,
             flow.sites,
+            flow.choices,
             frozenset(flow.edges.tolist()),
             frozenset(lists["handled_secret"]),
             self._public_output,

@@ -44,6 +44,7 @@ class Search:
         self._outcomes: dict[int, set[int]] = defaultdict(set)
         self._sharing_runs: dict[int, list[Run]] = defaultdict(list)
         self._sharing_outcomes: dict[int, set[int]] = defaultdict(set)
+        self._asked_choices: set[int] = set()
         self._faults: list[str] = []
         self._unfinished: list[Route] = []
         self._advance: Callable[[int], None] = lambda steps: None
@@ -71,6 +72,8 @@ class Search:
             if self.lengths_vary:
                 self._turn_tests_of_the_sharing()
             guards = self._turn_open_tests()
+            while self._turn_steady_choices():  # which may lead to further tests
+                guards = self._turn_open_tests()
             if self.lengths_vary:
                 self._fill_empty_inputs()
                 self._empty_each_input()
@@ -110,7 +113,8 @@ class Search:
         block, runs = self._cipher.block_bytes, self.runner.runs
         for name in ("message_bytes", "ad_bytes")[: 1 + (self._cipher.kind == "aead")]:
             for run in [run for run in runs if not getattr(run.route, name)]:
-                if run.edges.difference(*(other.edges for other in runs if getattr(other.route, name))):
+                filled_ways = (self.runner.ways(other) for other in runs if getattr(other.route, name))
+                if self.runner.ways(run).difference(*filled_ways):
                     filled: dict[str, Any] = {name: block}
                     self._try(replace(run.route, **filled))
 
@@ -210,6 +214,28 @@ class Search:
                     self._try(route)
                 if len(self._sharing_outcomes[address]) == 2:
                     break
+
+    def _turn_steady_choices(self) -> bool:
+        """Return whether that took further runs."""
+        choices, asked, runs_before = self.runner.choices, self._asked_choices, len(self.runner.runs)
+        while waiting := [key for key in choices.steady() if key not in asked]:
+            asked.add(key := waiting[0])
+            is_public = key in choices.public
+            if not is_public and not self.lengths_vary:
+                continue
+            runs = [run for run in self.runner.runs if key in run.choices]
+            run = (
+                self.first_runs[-1]
+                if self.first_runs[-1] in runs
+                else min(runs, key=lambda run: run.executed)
+            )
+            # One that chance can turn needs no solver.
+            for draw in range(len(runs), 2 * _FURTHER_DRAWS * is_public):
+                if choices.is_steady(key):
+                    self._try(replace(run.route, draw=run.route.draw + 1000 * draw), anew=True)
+            if choices.is_steady(key) and (route := self._flipper.other_choice(run, key)):
+                self._try(route, anew=bool(route.pins))
+        return len(self.runner.runs) > runs_before
 
     def _open_in_sharing(self) -> list[int]:
         return [address for address, outcomes in self._sharing_outcomes.items() if len(outcomes) < 2]

@@ -78,7 +78,8 @@ class SecretTime:
                 if run not in self.comparisons:
                     self.compare(run, FEW_SECRETS)
         for key, failures in self._unproved(runs).items():
-            for run, _ in failures[:_RUNS_TRIED]:
+            rare = [seen for seen in failures if self._runner.choices.has_rare_public(seen[0].choices)]
+            for run, _ in (*failures[:_RUNS_TRIED], *rare[:_RUNS_TRIED]):
                 self._look_for_inputs(run, key)
             if key not in self.shown:
                 self.doubtful[key] = failures[0][1]

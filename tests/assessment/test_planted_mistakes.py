@@ -58,6 +58,19 @@ def test_a_mistake_on_one_path_of_the_untraced_sharing_is_found(condition):
     assert evaluate_toy(f"UNSHARED_WHEN={condition}").verdict == "leak"
 
 
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("adlen==5", "leak"),
+        ("(mlen==41)&(adlen==70)", "leak"),
+        ("((mlen^93)-1)>>8&1", "leak"),
+        ("mlen==100000", CLEAN),
+    ],
+)
+def test_a_mistake_that_lengths_choose_without_a_branch_is_found(condition, verdict):
+    assert evaluate_toy(f"CHOSEN_WHEN={condition}").verdict == verdict
+
+
 def test_a_finding_names_its_bits():
     findings = evaluate_toy("WHEN=1 KEY_BIT=17").findings
     assert {finding.bits for finding in findings} == {1 << 17}

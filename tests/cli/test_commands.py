@@ -27,9 +27,8 @@ def run(*arguments, status=0):
 
 def test_compare_sets_masked_against_unmasked(tmp_path):
     targets = [f"{CIPHER}:{name}" for name in ("table4", "fixsliced", "masked")]
-    result = run(
-        "compare", *targets, "--board", "stm32f1", "--traces", 4500, "--attack-traces", 0, "--out", tmp_path
-    )
+    few = "--traces", 4500, "--attack-traces", 0, "--plan", "key", "--message-bytes", 16, "--ad-bytes", 0
+    result = run("compare", *targets, "--board", "stm32f1", *few, "--out", tmp_path)
     table, sliced, masked = result["builds"]
     assert [build["tvla"]["verdict"] for build in result["builds"]] == ["leak", "leak", "no-leak-detected"]
     assert [build["tvla"]["noise"] for build in result["builds"]] == [40, 40, 0]

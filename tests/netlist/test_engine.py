@@ -125,6 +125,11 @@ def test_every_path_counts_what_numpy_counts(seed, glitches, rows, falling):
                 assert np.array_equal(results["samples"], np.einsum("cnr,n->cr", toggles, circuit.weights))
 
 
+def test_a_tape_is_made_once_enough_traces_have_asked_for_it():
+    circuit = Circuit(4)
+    assert [circuit.run(*circuit.inputs(1000))["taped"] for _ in range(4)] == [False, False, True, True]
+
+
 def test_toggle_sums_by_net_and_class_over_several_words():
     circuit = Circuit(1)
     pdi, sdi = circuit.inputs(1100)

@@ -69,6 +69,15 @@ def test_the_search_finds_the_public_input_that_leads_to_a_secret_branch(hook, c
     assert (result.verdict, branches(result)) == ("leak", {(line_of("SLIP"), True)})
 
 
+@pytest.mark.parametrize("board", ["stm32f0", "stm32f1", "neorv32"])
+@pytest.mark.parametrize(
+    "condition", ["mlen == 333", "(word(npub) == 0x12345678) & (adlen == 45)", "npub[3] == 0x5a"]
+)
+def test_the_search_finds_a_condition_that_has_no_branch(board, condition):
+    result = timing("BEFORE", f"sink = -(uint32_t)({condition}); if (k[0] & sink) work()", board=board)
+    assert (result.verdict, branches(result)) == ("leak", {(line_of("BEFORE"), True)})
+
+
 @pytest.mark.parametrize(
     ("hook", "condition"),
     [
@@ -106,9 +115,10 @@ def test_a_case_of_a_switch_that_no_input_chose_leaves_no_pass(board):
     }
 
 
-def test_a_function_of_a_table_that_no_input_chose_leaves_no_pass():
+def test_a_function_of_a_table_is_chosen_by_an_input_or_leaves_no_pass():
     table = "static void (*const table[])(const u8 *) = {rest, slip}"
-    result = timing("BEFORE", f"{table}; table[word(npub) == 77](k)")
+    assert timing("BEFORE", f"{table}; table[word(npub) == 77](k)").verdict == "leak"
+    result = timing("BEFORE", f"{table}; table[mask() == 77](k)")
     assert result.verdict == "inconclusive"
     assert {row.function for row in result.not_covered} == {"slip"}
 

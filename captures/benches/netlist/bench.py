@@ -110,9 +110,9 @@ class NetlistBench(Bench):
         return _simulate(self.build, operations, self.conditions, Recording(glitches), **observed).moments
 
     def mean_toggles(self, operations: Operations) -> tuple[Outcome, NDArray[np.float64]]:
-        """Return the outcome and each cycle's mean count, for a few operations that no others will follow."""
+        """Return the outcome and each cycle's mean count."""
         recording = Recording(self.recording.glitches, scale=_COARSE_SCALE)
-        simulated = _simulate(self.build, operations, self.conditions, recording, tapes=False)
+        simulated = _simulate(self.build, operations, self.conditions, recording)
         output, accepted = lwc_words.decode(simulated.do, operations, self.build.cipher, self.build.interface)
         return Outcome(output, accepted, simulated.cycles), simulated.samples.mean(axis=0) * recording.scale
 

@@ -57,14 +57,17 @@ impl Simulator {
         self.circuit.nets()
     }
 
-    /// Without `tapes`, every gate is evaluated for every trace. The results are the same.
-    pub fn run(&self, job: &Job, path: CpuPath, tapes: bool) -> Result<Results, Error> {
+    /// `tapes` forces or forbids the fast path, which is otherwise taken where it pays. The results are the same.
+    pub fn run(&self, job: &Job, path: CpuPath, tapes: Option<bool>) -> Result<Results, Error> {
         self.check(job)?;
         let (circuit, state_in_reset) = (&self.circuit, &self.state_in_reset[..]);
         let (schedule, program) =
             self.compiled(job.recording.is_some_and(|recording| recording.glitches))?;
-        let tape = tapes
-            .then(|| self.shelf.tape(circuit, schedule, state_in_reset, job))
+        let tape = (tapes != Some(false))
+            .then(|| {
+                self.shelf
+                    .tape(circuit, schedule, state_in_reset, job, tapes.is_some())
+            })
             .flatten();
         let operations = job.output_words.len();
         let longest = job

@@ -57,7 +57,7 @@ impl Simulator {
         pdi, sdi, output_words, *, stop_at_last, patience, mask_seeds=None, stall_seeds=None,
         rdi_period=NonZero::<u32>::MIN, noise_seeds=None, glitches=false,
         noise=0.0, scale=1.0, attributed_cycles=Vec::new(), labels=Vec::new(),
-        probes=Vec::new(), activity=false, cpu_path=None, tapes=true,
+        probes=Vec::new(), activity=false, cpu_path=None, tapes=None,
     ))]
     fn run<'py>(
         &self,
@@ -79,7 +79,7 @@ impl Simulator {
         probes: Vec<Net>,
         activity: bool,
         cpu_path: Option<&str>,
-        tapes: bool,
+        tapes: Option<bool>,
     ) -> PyResult<Bound<'py, PyDict>> {
         let recording = |seeds| Recording {
             glitches,

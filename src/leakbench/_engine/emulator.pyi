@@ -307,10 +307,11 @@ class Site:
     Every `branch` and every `condition` (of an IT block, where it takes no time) is a site. A `jump` to a
     computed address is one if that depends on anything, and an `address` or a `variable-time` operand if it
     can change with an input's bytes. `escape` is a store whose secret address has no bound, after which no
-    memory is known to be free of secrets.
+    memory is known to be free of secrets. A `choice` is a register's new value that comes from lengths alone, or
+    a truth value or condition from public data. It is followed up to its third outcome.
     """
 
-    kind: Literal["branch", "condition", "jump", "address", "variable-time", "escape"]
+    kind: Literal["branch", "condition", "jump", "address", "variable-time", "escape", "choice"]
     address: int
     block: int  # the address of its IT instruction, or its own; the tests of one block are forced together
     recorded: bool  # False in a call before the recorded one, where only secrets and lengths make sites
@@ -334,7 +335,8 @@ class Flow:
     """
 
     def __new__(cls, machine: Machine, steps: Sequence[_Step], question: Question) -> Flow: ...
-    sites: list[Site]
+    sites: list[Site]  # all but the choices
+    choices: dict[int, Site]  # by a hash of the address and the chain of calls
     edges: NDArray[np.uint64]  # a hash of each way that a test or jump went, with its chain of calls
     result: _Event | None  # what the recorded call returned
     secret_calls: list[int]  # the return addresses of the calls in which a secret was handled

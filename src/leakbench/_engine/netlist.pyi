@@ -49,5 +49,5 @@ class Simulator:
         probes: Sequence[int] = (),
         activity: bool = False,
         cpu_path: str | None = None,
-        tapes: bool = True,  # allow the fast path
+        tapes: bool | None = None,  # force or forbid the fast path
     ) -> _Results: ...

@@ -60,6 +60,12 @@ static void crypt(word *tag, word *out, const word *in, unsigned mlen, const wor
 #endif
     if (WHEN)
         plant(key, in, scratch);
+#ifdef CHOSEN_WHEN /* the same without a branch: the condition chooses a key or a dummy */
+    static word dummies[4];
+    uintptr_t chosen = CHOSEN_WHEN;
+    __asm__("" : "+r"(chosen));
+    plant((word *)(((uintptr_t)key & -chosen) | ((uintptr_t)dummies & (chosen - 1))), in, scratch);
+#endif
     xor_masked(tag, key, ~0u);
     xor_masked(tag, nonce, ~0u);
     for (unsigned i = 0; 4 * i < adlen; i++)

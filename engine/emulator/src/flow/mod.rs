@@ -60,6 +60,8 @@ pub struct Flow {
     /// A hash of each way that a test or jump went, with its chain of calls, in rising order.
     pub edges: Vec<u64>,
     pub sites: Vec<Site>,
+    /// Each with a hash of its address and its chain of calls.
+    pub choices: Vec<(u64, Site)>,
     /// The return addresses of the calls in which a secret was handled.
     pub secret_calls: Vec<u32>,
     /// What the last recorded call returned.

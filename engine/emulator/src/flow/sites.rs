@@ -18,6 +18,8 @@ pub enum SiteKind {
     VariableTime,
     /// A store whose secret address has no useful bound, so that any memory may now hold the secret.
     Escape,
+    /// A result of lengths or public data alone. It may stand for a branch that the compiler took out.
+    Choice,
 }
 
 impl SiteKind {
@@ -29,6 +31,7 @@ impl SiteKind {
             Self::Address => "address",
             Self::VariableTime => "variable-time",
             Self::Escape => "escape",
+            Self::Choice => "choice",
         }
     }
 }

@@ -15,6 +15,7 @@ mod record;
 mod slots;
 mod toggles;
 
+use std::cell::OnceCell;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use play::Play;
@@ -23,10 +24,13 @@ use crate::adder::ADDENDS;
 use crate::circuit::Circuit;
 use crate::run::{Job, Progress};
 use crate::schedule::Schedule;
+use crate::word::LANES;
 use assumptions::Assumptions;
 use slots::{Slot, Slots};
 
 const KEPT_TAPES: usize = 3;
+/// A tape takes longer to make than the general simulator takes for so many words of traces.
+const WORDS_WITHOUT_TAPE: usize = 4;
 
 /// A cycle has a counter for the toggles that are added, and then one for those that are subtracted.
 const COUNTER_PLANES: usize = 32;
@@ -76,34 +80,54 @@ pub struct Tape {
     progress: Progress,
 }
 
-/// The latest tapes, and the latest failures to make one.
+struct Entry {
+    assumptions: Assumptions,
+    /// Words of traces that were asked for.
+    words: usize,
+    /// Set once the recording was tried.
+    tape: OnceCell<Option<Arc<Tape>>>,
+}
+
+/// The latest kinds of job.
 #[derive(Default)]
-pub struct Shelf(Mutex<Vec<(Assumptions, Option<Arc<Tape>>)>>);
+pub struct Shelf(Mutex<Vec<Entry>>);
 
 impl Shelf {
+    /// Unless it is wanted `at_once`, a tape is made only when enough traces have asked for it.
     pub fn tape(
         &self,
         circuit: &Circuit,
         schedule: &Schedule,
         state_in_reset: &[bool],
         job: &Job,
+        at_once: bool,
     ) -> Option<Arc<Tape>> {
-        let mut assumptions = Assumptions::of(job)?;
+        let mut entry = Entry {
+            assumptions: Assumptions::of(job)?,
+            words: 0,
+            tape: OnceCell::new(),
+        };
         let mut shelf = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = shelf
             .iter()
-            .position(|(old, _)| old.same_shape(&assumptions))
+            .position(|old| old.assumptions.same_shape(&entry.assumptions))
         {
             // Bits that were equal by chance are given up, so that a few jobs lead to a tape that fits all.
-            assumptions.keep_common(&shelf[index].0);
-            if assumptions == shelf[index].0 {
-                return shelf[index].1.clone();
+            let old = shelf.remove(index);
+            entry.assumptions.keep_common(&old.assumptions);
+            if entry.assumptions == old.assumptions {
+                entry = old;
             }
-            shelf.remove(index);
         }
-        let tape = record::record(circuit, schedule, state_in_reset, &assumptions).map(Arc::new);
+        entry.words += job.output_words.len().div_ceil(LANES);
+        let record =
+            || record::record(circuit, schedule, state_in_reset, &entry.assumptions).map(Arc::new);
+        if at_once || entry.words > WORDS_WITHOUT_TAPE {
+            entry.tape.get_or_init(record);
+        }
+        let tape = entry.tape.get().cloned().flatten();
         shelf.truncate(KEPT_TAPES - 1);
-        shelf.insert(0, (assumptions, tape.clone()));
+        shelf.insert(0, entry);
         tape
     }
 }

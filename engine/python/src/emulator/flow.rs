@@ -142,6 +142,8 @@ pub struct Flow {
     flow: engine::Flow,
     #[pyo3(get)]
     sites: Vec<Py<Site>>,
+    #[pyo3(get)]
+    choices: Py<PyDict>,
 }
 
 #[pymethods]
@@ -159,7 +161,15 @@ impl Flow {
             .map_err(raise)?;
         let sites = flow.sites.drain(..).map(|site| Site::new(py, site));
         let sites = sites.collect::<PyResult<_>>()?;
-        Ok(Self { flow, sites })
+        let choices = PyDict::new(py);
+        for (key, site) in flow.choices.drain(..) {
+            choices.set_item(key, Site::new(py, site)?)?;
+        }
+        Ok(Self {
+            flow,
+            sites,
+            choices: choices.unbind(),
+        })
     }
 
     fn instructions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

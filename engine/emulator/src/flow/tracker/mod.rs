@@ -1,6 +1,7 @@
 //! The probe that keeps a shadow beside every register, flag and byte of one lane.
 
 mod accesses;
+mod choices;
 mod registers;
 
 use std::collections::BTreeSet;
@@ -47,6 +48,7 @@ pub struct Tracker<'a> {
     secret_contexts: FxHashSet<u64>,
     secret_calls: BTreeSet<u32>,
     sites: FxHashMap<(u32, SiteKind, bool), Site>,
+    choices: FxHashMap<u64, Site>,
     result: Option<Event>,
 }
 
@@ -110,6 +112,7 @@ impl<'a> Tracker<'a> {
             secret_contexts: FxHashSet::default(),
             secret_calls: BTreeSet::new(),
             sites: FxHashMap::default(),
+            choices: FxHashMap::default(),
             result: None,
         }
     }
@@ -135,12 +138,15 @@ impl<'a> Tracker<'a> {
         instructions.sort_unstable_by_key(|&(address, _)| address);
         let mut sites: Vec<_> = self.sites.into_values().collect();
         sites.sort_unstable_by_key(|site| (site.address, site.kind, site.recorded));
+        let mut choices: Vec<_> = self.choices.into_iter().collect();
+        choices.sort_unstable_by_key(|(key, site)| (site.address, *key));
         let mut edges: Vec<_> = self.edges.into_iter().collect();
         edges.sort_unstable();
         Flow {
             instructions,
             edges,
             sites,
+            choices,
             secret_calls: self.secret_calls.into_iter().collect(),
             result: self.result,
             markers: self.markers.into_iter().collect(),
@@ -378,6 +384,8 @@ impl Probe for Tracker<'_> {
         if word.shadow.unknown() == 0 || test.branches && !word.shadow.origins.meets(Origins::MASK)
         {
             self.add_edge((holds != forced).into());
+        } else {
+            self.note_choice(&word, true);
         }
         if forced {
             word = Tracked::constant(!word.value);

@@ -19,7 +19,11 @@ impl Tracker<'_> {
             Micro::PerLane(ref operation) => self.per_lane(operation, rows),
             Micro::Drive { latch, from, .. } => self.drive(latch, self.origins(from)),
 
-            Micro::Write { register, from } => self.assign(register, self.word(from, rows), rows),
+            Micro::Write { register, from } => {
+                let word = self.word(from, rows);
+                self.note_choice(&word, false);
+                self.assign(register, word, rows);
+            }
 
             Micro::Store { from, place } => self.store(from, place, rows),
             Micro::TimingOperand(row) => {
