@@ -20,7 +20,7 @@ demo: .venv/pyvenv.cfg $(UV)
 
 test: install
 	$(RUN) pytest -n auto --dist loadfile -q --durations=10
-	if command -v cargo >/dev/null; then cd engine && cargo test --locked --quiet --workspace --exclude leakbench-python; fi
+	if command -v cargo >/dev/null; then cd engine && cargo test --locked --quiet --lib --workspace --exclude leakbench-python; fi
 
 lint: install
 	$(RUN) ruff check

@@ -3,6 +3,8 @@
 That covers copies of a ciphertext in any layout, and the flips between two of them.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,17 +20,33 @@ def public_bits(words: Words, public: Bytes) -> Words:
 
     A bit that never changes is left out, so that a rare change of it is still tested.
     """
-    varying = np.bitwise_or.reduce(words ^ words[:, :1], axis=1)
-    # Taking away the first trace removes the constant term. Gaussian elimination then removes the public bits.
-    known, rest = public[1:] ^ public[0], np.ascontiguousarray((words[:, 1:] ^ words[:, :1]).T)
+    # Taking away the first trace removes the constant term.
+    known, changes = public[1:] ^ public[0], np.ascontiguousarray((words[:, 1:] ^ words[:, :1]).T)
     known = known[:, known.any(axis=0)][:, : MOST_PUBLIC_BITS // 8]
-    for byte in range(known.shape[1]):
-        for bit in range(8):
-            rows: NDArray[np.intp] = np.flatnonzero(known[:, byte] >> bit & 1)
-            if len(rows):  # the first row clears itself as well
-                known[rows] ^= known[rows[0]]
-                rest[rows] ^= rest[rows[0]]
-    if len(rest) - 8 * known.shape[1] < SPARE_TRACES:
-        return np.zeros(len(words), np.uint32)
-    explained: Words = varying & ~np.bitwise_or.reduce(rest, axis=0)
+    explained = np.zeros(len(words), np.uint32)
+    if len(known) - 8 * known.shape[1] < SPARE_TRACES:
+        return explained
+    events, left = np.arange(len(words)), np.bitwise_or.reduce(changes, axis=0)
+    for traces in _cancelling_sets(known):
+        left &= ~np.bitwise_xor.reduce(changes[traces], axis=0)
+        # Most events fail at once, and need no further work.
+        if 2 * np.count_nonzero(left) <= len(left):
+            events, changes, left = events[left != 0], changes[:, left != 0], left[left != 0]
+        if not len(left):
+            break
+    explained[events] = left
     return explained
+
+
+def _cancelling_sets(known: Bytes) -> Iterator[NDArray[np.intp]]:
+    """Yield a basis of the sets of rows whose XOR is zero, by Gaussian elimination."""
+    pivots: dict[int, tuple[int, int]] = {}  # by its highest bit: a sum, and the rows in it
+    for index, row in enumerate(known):
+        total, rows = int.from_bytes(row.tobytes()), 1 << index
+        while pivot := pivots.get(total.bit_length()):
+            total, rows = total ^ pivot[0], rows ^ pivot[1]
+        if total:
+            pivots[total.bit_length()] = total, rows
+        else:
+            packed = np.frombuffer(rows.to_bytes(index // 8 + 1, "little"), np.uint8)
+            yield np.flatnonzero(np.unpackbits(packed, bitorder="little"))

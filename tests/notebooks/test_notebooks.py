@@ -1,11 +1,15 @@
+import inspect
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
 import leakbench
 from leakbench.base.paths import NOTEBOOKS
+from tests import impatience
 from tests.tools import needs
 
+HURRY = f"{inspect.getsource(impatience)}\nhurry_the_programmers()"
 # What each notebook is cut down to, and what its output must then contain.
 RUNS = {
     "01": ("TRACES = 600", ["passed", "Leakage was found", "data-curve", ".S:", "toprule"]),
@@ -24,17 +28,17 @@ RUNS = {
     "05": ("MEASUREMENTS = 60_000", ["Time depends on the class", "toy.c:", "That holds for all secrets"]),
     "06": ("TRACES = 300", ["LUTs", "simulated", "Leakage was found"]),
     "07": ("TRACES = 2000", ["Where it leaks", "Leakage was found", "Trace Header Set"]),
-    "08": ("TRACES = 300; EFFECT = 1", ["Interrupted", "shows no power leak", "were reproduced"]),
+    "08": (f"TRACES = 300; EFFECT = 1\n{HURRY}", ["Interrupted", "shows no power leak", "were reproduced"]),
     "09": (
-        "TRACES = 64; SHORT['lengths'] = LONG['lengths'] = [16, 128]; SHORT['ad_lengths'] = [0]; "
-        "SHORT['attack_traces'] = LONG['attack_traces'] = 0",
+        "TRACES = 64; SHORT['ad_lengths'] = [0]; "
+        "BENCH |= {'lengths': [16, 128], 'attack_traces': 0, 'plan': 'key', 'message_bytes': 16, 'ad_bytes': 0}",
         ["Crossovers"],
     ),
     "10": (
         "TRACES = 512; CORES = {'board': 'spartan6', 'attack_traces': 0}; TARGETS = ['acorn-128']",
         ["Beside the published figures"],
     ),
-    "11": ("TRACES = 120", ["interrupted", "finished", "Leakage was found"]),
+    "11": (f"TRACES = 120\n{HURRY}", ["interrupted", "finished", "Leakage was found"]),
     "12": ("", ["compiler", "mended", "shows no power or timing leak", "held a related value", "'leak'"]),
 }
 

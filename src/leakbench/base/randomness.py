@@ -19,11 +19,14 @@ def random_rows(seed: int, stream: str, indices: NDArray[np.uint64], length: int
     key = np.array([seed, name], dtype=np.uint64)
     blocks = -(-length // _BLOCK_BYTES)
     words = np.empty((len(indices), blocks, 4), dtype="<u8")
+    generator = np.random.Philox(0)  # a new one for each block would take far longer than its numbers
+    state = generator.state
     for first, stop in _consecutive_runs(indices):
         for block in range(blocks):
             # NumPy steps the counter before each output, hence the 1 in the definition.
             counter = np.array([indices[first], block, 0, 0], dtype=np.uint64)
-            raw = np.random.Philox(key=key, counter=counter).random_raw(4 * (stop - first))
+            generator.state = {**state, "state": {"counter": counter, "key": key}}
+            raw = generator.random_raw(4 * (stop - first))
             words[first:stop, block] = raw.reshape(-1, 4)
     rows = words.view(np.uint8).reshape(len(indices), blocks * _BLOCK_BYTES)
     return np.ascontiguousarray(rows[:, :length])

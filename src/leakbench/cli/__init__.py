@@ -1,6 +1,7 @@
 """The `leakbench` command. Its help needs no job, so that it comes at once."""
 
 import gc
+import sys
 
 import click
 
@@ -53,13 +54,14 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in FUNCTIONS:
             return None
+        is_first = "leakbench.cli.command" not in sys.modules
         gc.disable()  # it would take a quarter of the time of these imports, and find nothing
         try:
             from leakbench.cli.command import Command
 
             return Command(cmd_name, getattr(leakbench, FUNCTIONS[cmd_name]))
         finally:
-            if not gc.get_freeze_count():
+            if is_first:
                 gc.freeze()
             gc.enable()
 
