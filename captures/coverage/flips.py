@@ -60,30 +60,36 @@ class Flipper:
                 is_certain = False
         return "impossible" if is_certain else "unknown"
 
+    def may_decide(self, run: Run, key: int) -> bool:
+        return bool(self._deciding_events(run, key))
+
     def other_choice(self, run: Run, key: int) -> Route | None:
         """Return a route on which one of the run's choices gives its other value, if it has just two."""
         followed = self._graph_of(run)
-        site = followed.flow.choices[key]
-        own = site.events()
-        for moment, node, value, _ in dict.fromkeys(own[:_EXECUTIONS_TRIED] + own[-_EXECUTIONS_TRIED:]):
-            nodes = followed.flow.slice([node], _CHOICE_NODES, lengths_vary=True)
-            # A longer computation is the cipher's own work, or only passes on an earlier choice.
-            decides = len(nodes) < _CHOICE_NODES and nodes[-1][1] not in _PASSING_ON
-            if decides and self._has_two_values(followed, run.route, (node, value)):
-                tests = (
-                    one for one in followed.flow.sites if one.kind in TESTS and one.recorded == site.recorded
-                )
+        is_traced = followed.flow.choices[key].recorded
+        tests = [site for site in followed.flow.sites if site.kind in TESTS and site.recorded == is_traced]
+        for moment, node, value in self._deciding_events(run, key):
+            if self._has_two_values(followed, run.route, (node, value)):
                 return self._solved(followed, run.route, (node, value), _latest_before(moment, tests))
         return None
+
+    def _deciding_events(self, run: Run, key: int) -> list[tuple[int, int, int]]:
+        """A long computation is the cipher's own work, or only passes on an earlier choice."""
+        flow = self._graph_of(run).flow
+        own = flow.choices[key].events()
+        return [
+            event[:3]
+            for event in dict.fromkeys(own[:_EXECUTIONS_TRIED] + own[-_EXECUTIONS_TRIED:])
+            if len(nodes := flow.slice([event[1]], _CHOICE_NODES, lengths_vary=True)) < _CHOICE_NODES
+            and nodes[-1][1] not in _PASSING_ON
+        ]
 
     def _has_two_values(self, followed: Followed, route: Route, seen: _Outcome) -> bool:
         formulas, solver = self._problem(followed, route, [seen[0]])
         solver.add((word := formulas[seen[0]]) != seen[1])
-        for bounds in ([], [z3.ULT(length, _SHORT) for length in self._lengths(formulas, route)]):
-            if solver.check(*bounds) != z3.sat:
-                return False
-            if is_impossible(solver, word != value_in(solver.model(), word), *bounds):
-                return True
+        for bounds in (self._short(formulas, route), []):
+            if solver.check(*bounds) == z3.sat:
+                return is_impossible(solver, word != value_in(solver.model(), word), *bounds)
         return False
 
     def is_ruled_out(self, run: Run, address: int, leading: Collection[int]) -> bool:
@@ -113,6 +119,9 @@ class Flipper:
         tag = self._cipher.tag_bytes * (route.direction == "decrypt")
         return formulas.lengths["data"] - tag, formulas.lengths["ad"]
 
+    def _short(self, formulas: Formulas, route: Route) -> list[Formula]:
+        return [z3.ULT(length, _SHORT) for length in self._lengths(formulas, route)]
+
     def _solved(
         self, followed: Followed, route: Route, test: _Outcome, earlier: list[_Outcome]
     ) -> Route | None:
@@ -120,7 +129,10 @@ class Flipper:
         solver.add(formulas[test[0]] != test[1])
         wishes = [formulas[node] == value for node, value in earlier]
         if (model := satisfy(solver, wishes)) is None:
-            return None
+            # Z3 gives up on a remainder of any length, but not on that of a short one.
+            solver.add(self._short(formulas, route))
+            if (model := satisfy(solver, wishes)) is None:
+                return None
         if self._lengths_vary:
             solver.add(*(wish for wish in wishes if z3.is_true(model.eval(wish, model_completion=True))))
             message, ad = self._lengths(formulas, route)

@@ -229,6 +229,8 @@ class Search:
                 if self.first_runs[-1] in runs
                 else min(runs, key=lambda run: run.executed)
             )
+            if not self._flipper.may_decide(run, key):
+                continue
             # One that chance can turn needs no solver.
             for draw in range(len(runs), 2 * _FURTHER_DRAWS * is_public):
                 if choices.is_steady(key):
