@@ -71,7 +71,13 @@ def test_the_search_finds_the_public_input_that_leads_to_a_secret_branch(hook, c
 
 @pytest.mark.parametrize("board", ["stm32f0", "stm32f1", "neorv32"])
 @pytest.mark.parametrize(
-    "condition", ["mlen == 333", "(uint32_t)mlen % 50 == 49", "(word(npub) == 0x12345678) & (adlen == 45)", "npub[3] == 0x5a"]
+    "condition",
+    [
+        "mlen == 333",
+        "(uint32_t)mlen % 50 == 49",
+        "(word(npub) == 0x12345678) & (adlen == 45)",
+        "npub[3] == 0x5a",
+    ],
 )
 def test_the_search_finds_a_condition_that_has_no_branch(board, condition):
     result = timing("BEFORE", f"sink = -(uint32_t)({condition}); if (k[0] & sink) work()", board=board)

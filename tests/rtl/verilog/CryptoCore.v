@@ -12,5 +12,5 @@ module CryptoCore (
 
   always @(posedge clk)
     if (rst || (bdo_valid && bdo_ready)) {sum_q, done_q} <= 0;
-    else if (bdi_valid && bdi_ready) {sum_q, done_q} <= {sum_q + (bdi & keep) + {bdi_size, bdi_pad_loc}, bdi_eoi};
+    else if (bdi_valid && bdi_ready) {sum_q, done_q} <= {sum_q + (bdi & keep) + {25'd0, bdi_size, bdi_pad_loc}, bdi_eoi};
 endmodule

@@ -24,7 +24,8 @@ module lwc_bench (
   endfunction
 
   reg [63:0] noise = 64'h9e3779b97f4a7c15;
-  integer stall, answers, log, cycle = 0, silent = 0;
+  reg [7:0] stall;
+  integer answers, log, cycle = 0, silent = 0;
   initial begin
     if (!$value$plusargs("stall=%d", stall) || !$value$plusargs("answers=%d", answers)) $display("ERROR: no arguments");
     log = $fopen("do.log", "w");
